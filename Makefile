@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+TORCH := $(shell grep '^torch==' constraints.txt)
+DEMO := $(BIN)/cogvec --vault examples/vault
+
+.PHONY: demo test lint install
+
+demo: install
+	$(DEMO) index
+	$(DEMO) recall "why did we drop redis?" -k 3
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+# On Linux, PyPI's torch brings gigabytes of CUDA. Take a CPU build from pip's own sources or from
+# PyTorch's index; only when neither has one does the last step fall back to PyPI's.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	[ "$$(uname)" != Linux ] || $(BIN)/python -m pip show --quiet torch 2>/dev/null \
+		|| $(PIP) --no-deps "$(TORCH)+cpu" 2>/dev/null \
+		|| $(PIP) --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu "$(TORCH)" \
+		|| echo "No CPU build of torch is in reach; installing the default one."
+	$(PIP) --editable ".[dev]"
+	touch $@
