@@ -1,0 +1,16 @@
+"""Embedding and reranking models: compiled once, cached, and run without torch."""
+
+from cogvec_models.embedder import Embedder, load_embedder
+from cogvec_models.errors import ModelError
+from cogvec_models.reranker import Reranker, load_reranker
+from cogvec_models.source import DEFAULT_MODEL, DEFAULT_RERANKER
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "DEFAULT_RERANKER",
+    "Embedder",
+    "ModelError",
+    "Reranker",
+    "load_embedder",
+    "load_reranker",
+]

@@ -1,0 +1,1 @@
+"""Code that runs only in the child process. It alone may import torch."""

@@ -1,0 +1,55 @@
+"""Answer the parent's calls, one at a time, until the parent is gone."""
+
+import os
+import pickle
+import queue
+import threading
+from typing import Any
+
+from cogvec_models.errors import ModelError, brief
+
+
+def main() -> None:
+    # Libraries print and prompt, so the conversation moves off stdout and stdin.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        # The pipe closes however the parent ends, even by SIGKILL in the middle of a compile.
+        try:
+            while True:
+                requests.put(pickle.load(incoming))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+
+    from cogvec_models.worker.original import load_original
+
+    model = None
+    while True:
+        (source, device, offline), method, arguments = requests.get()
+        try:
+            model = model or load_original(source, device, offline)
+            if method == "compile":
+                from cogvec_models.worker.compiler import compile_model
+
+                reply: object = compile_model(model, *arguments)
+            else:
+                reply = getattr(model, method)(*arguments)
+        except ModelError as error:
+            reply = error
+        except Exception as error:
+            reply = ModelError(
+                f"The model {source.name} failed: {brief(error)}. "
+                "Check that memory and disk space are free, or choose another model."
+            )
+        pickle.dump(reply, outgoing)
+        outgoing.flush()
+
+
+if __name__ == "__main__":
+    main()

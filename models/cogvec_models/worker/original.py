@@ -1,0 +1,125 @@
+"""A model as sentence-transformers runs it: the reference that compiled models must match."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+
+from cogvec_models.engines import Floats, Input
+from cogvec_models.errors import ModelError
+from cogvec_models.manifest import Manifest, Role
+from cogvec_models.source import Source
+from cogvec_models.worker.diagnosis import explain_load_failure
+
+# Attention's memory grows with the square of the length, and passages are far shorter than this.
+MAX_TOKENS = 512
+
+_E5 = re.compile(r"(^|[^a-z0-9])e5-(small|base|large)(?!.*instruct)", re.IGNORECASE)
+
+
+def load_original(source: Source, device: str, offline: bool) -> "Original":
+    torch.manual_seed(0)  # layers missing from a checkpoint must not change the digest
+    loader = SentenceTransformer if source.kind == "embedder" else CrossEncoder
+    try:
+        model = loader(
+            source.location, device=device, local_files_only=offline, trust_remote_code=False
+        )
+    except Exception as error:
+        raise explain_load_failure(source, error) from error
+    return Original(source, model.float().eval())
+
+
+class Original:
+    def __init__(self, source: Source, model: Any) -> None:
+        self.source = source
+        self.model = model
+        self.config = getattr(model[0], "config", None)
+        # Either a `transformers` wrapper around a `tokenizers` tokenizer, or a bare one.
+        self.tokenizer = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)
+        self.max_tokens = int(min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS))
+        if self.config is not None:
+            model.max_seq_length = self.max_tokens
+        if source.kind == "reranker":
+            self._require_ranking_head()
+        self.prompts = self._find_prompts()
+        # Stated outright, so that a saved copy keeps them under any folder name.
+        if source.kind == "embedder":
+            model.prompts.update(query=self.prompts["query"], document=self.prompts["passage"])
+
+    def run(self, role: Role, inputs: Sequence[Input]) -> Floats:
+        options = {"prompt": self.prompts[role], "show_progress_bar": False}
+        if role == "pair":
+            output = self.model.predict(list(inputs), activation_fn=torch.nn.Identity(), **options)
+        else:
+            encode = self.model.encode_query if role == "query" else self.model.encode_document
+            output = encode(list(inputs), **options)
+        return np.asarray(output, np.float32).reshape(len(inputs), -1)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [self._length(text, special_tokens=False) for text in texts]
+
+    def digest(self) -> str:
+        """A hash of everything but the prompts that decides the model's output."""
+        digest = hashlib.sha256()
+        for tensor in self.model.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy())
+        config = self.config.to_dict() if self.config else {}
+        for incidental in ("_name_or_path", "transformers_version"):
+            config.pop(incidental, None)
+        modules = [(type(part).__name__, part.get_config_dict()) for part in self.model]
+        settings = [self.max_tokens, config, modules, self._tokenizer_rules()]
+        digest.update(json.dumps(settings, sort_keys=True, default=str).encode())
+        return digest.hexdigest()
+
+    def describe(self, dimension: int) -> Manifest:
+        """The manifest for serving this model as it is."""
+        overhead = self._length(self.prompts.get("passage", ""), special_tokens=True)
+        return Manifest(
+            backend="sentence-transformers",
+            digest=self.digest(),
+            dimension=dimension,
+            max_tokens=self.max_tokens,
+            window=self.max_tokens - overhead,
+            prompts=self.prompts,
+        )
+
+    def save(self, folder: Path) -> None:
+        self.model.save(str(folder), create_model_card=False)
+
+    def _length(self, text: str, special_tokens: bool) -> int:
+        return len(self.model.tokenizer.encode(text, add_special_tokens=special_tokens))
+
+    def _tokenizer_rules(self) -> object:
+        if not hasattr(self.tokenizer, "to_str"):
+            return self.tokenizer.get_vocab()
+        # Truncation and padding are left over from whichever call came last.
+        return json.loads(self.tokenizer.to_str()) | {"truncation": None, "padding": None}
+
+    def _find_prompts(self) -> dict[Role, str]:
+        stated = self.model.prompts
+        default = stated.get(self.model.default_prompt_name) or ""
+        if self.source.kind == "reranker":
+            return {"pair": default}
+        # The e5 family was trained with these, but says so only in its model cards.
+        if not any(stated.values()) and _E5.search(Path(self.source.location).name):
+            return {"query": "query: ", "passage": "passage: "}
+        passage = next(filter(None, map(stated.get, ("document", "passage", "corpus"))), default)
+        return {"query": stated.get("query") or default, "passage": passage}
+
+    def _require_ranking_head(self) -> None:
+        # Given a bare encoder, sentence-transformers adds a random head and scores with that.
+        saved_as = getattr(self.config, "architectures", None) or []
+        bare = len(self.model) == 1 and all(
+            name.endswith(("Model", "MaskedLM")) for name in saved_as
+        )
+        if bare or self.model.num_labels != 1:
+            raise ModelError(
+                f"The model {self.source.name} is not a cross-encoder that gives one relevance "
+                "score. Choose a reranking model."
+            )
