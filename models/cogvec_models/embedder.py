@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cogvec_models.engines import Floats, open_engine, valid_unicode
+from cogvec_models.engines import Floats, model_input, open_engine, original_of, valid_unicode
 from cogvec_models.errors import ModelError
+from cogvec_models.gpu import GpuEmbedder
 from cogvec_models.manifest import Backend, Manifest
 from cogvec_models.registry import Registry
 from cogvec_models.source import DEFAULT_MODEL, Source
@@ -33,6 +34,7 @@ class Embedder:
         recipe = [manifest.format, manifest.backend, manifest.digest, manifest.prompts]
         self.fingerprint = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
         self._engine = open_engine(source, folder, manifest)
+        self._gpu = GpuEmbedder(original_of(source, folder), cpu=self._engine)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         """The full length of each text, without special tokens."""
@@ -40,15 +42,16 @@ class Embedder:
 
     def embed_query(self, text: str) -> Floats:
         """The vector of a query, cut at the window. Does not wait for `embed_passages`."""
-        vector: Floats = self._unit(self._engine.run("query", [valid_unicode(text)]))[0]
+        vector: Floats = self._unit(self._engine.run("query", [model_input(text)]))[0]
         return vector
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
         """One row for each passage, cut at the window."""
         if not texts:
             return np.empty((0, self.dimension), np.float32)
-        texts = [valid_unicode(text) for text in texts]
-        return self._unit(self._engine.run("passage", texts))
+        texts = [model_input(text) for text in texts]
+        vectors = self._gpu.embed(texts)
+        return self._unit(self._engine.run("passage", texts) if vectors is None else vectors)
 
     def _unit(self, vectors: Floats) -> Floats:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

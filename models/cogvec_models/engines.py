@@ -1,24 +1,28 @@
 """The two ways to run a compiled model: onnxruntime here, or the original in a child."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cogvec_models.child import Child
 from cogvec_models.errors import ModelError, brief
-from cogvec_models.manifest import GRAPH, ORIGINAL, TOKENIZER, Manifest, Role
+from cogvec_models.manifest import GRAPH, ORIGINAL, OVERFLOW_TEST, TOKENIZER, Manifest, Role
 from cogvec_models.source import Source
 
 Floats = NDArray[np.float32]
 Input = str | tuple[str, str]
+Item = TypeVar("Item")
 
 # Past this, memory bandwidth and the GIL leave little to gain, and each worker needs scratch space.
 MAX_WORKERS = 16
+# Far past any window. Tokenizing megabytes only to drop them would take seconds.
+MAX_CHARACTERS = 20_000
 
 
 class Engine(Protocol):
@@ -30,9 +34,24 @@ class Engine(Protocol):
 
 def open_engine(source: Source, folder: Path, manifest: Manifest) -> Engine:
     if manifest.backend == "sentence-transformers":
-        copy = Source(source.kind, str(folder / ORIGINAL))
-        return ChildEngine(Child(copy, offline=True), batch=8)
+        return ChildEngine(Child(original_of(source, folder), offline=True), batch=8)
     return OnnxEngine(folder, manifest)
+
+
+def original_of(source: Source, folder: Path) -> Source:
+    """The uncompiled model: the copy in the cache, if there is one."""
+    return Source(source.kind, str(folder / ORIGINAL)) if (folder / ORIGINAL).is_dir() else source
+
+
+def cosines(left: Floats, right: Floats) -> Floats:
+    """Row by row."""
+    lengths = np.linalg.norm(left, axis=1) * np.linalg.norm(right, axis=1)
+    found: Floats = (left * right).sum(axis=1) / lengths
+    return found
+
+
+def model_input(text: str) -> str:
+    return valid_unicode(text[:MAX_CHARACTERS])
 
 
 def valid_unicode(text: str) -> str:
@@ -44,7 +63,7 @@ class OnnxEngine:
     """Runs each text alone, on one thread, through a session that all threads share.
 
     So nothing is padded, no core waits for another, and a text's int8 scales, and with them its
-    vector, owe nothing to its neighbours. A lone text runs on the caller's thread, past any queue.
+    vector, owe nothing to its neighbours.
     """
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
@@ -53,7 +72,7 @@ class OnnxEngine:
         self._folder = folder
         self._manifest = manifest
         try:
-            self._session = _open_session(folder / GRAPH)
+            self._session = _open_session(folder / GRAPH, safe_int8=_int8_overflows(folder))
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         except Exception as error:  # neither library has a base class of its own
             raise self._failure(error) from error
@@ -63,18 +82,21 @@ class OnnxEngine:
             self._tokenizer.enable_truncation(manifest.max_tokens)
         self._room = manifest.max_tokens - self._tokenizer.num_special_tokens_to_add(False)
         self._input_names = [node.name for node in self._session.get_inputs()]
-        self._workers = ThreadPoolExecutor(min(_cores(), MAX_WORKERS), "cogvec-model")
 
     def run(self, role: Role, inputs: Sequence[Input]) -> Floats:
         prompt = self._manifest.prompts[role]
-        each = map if len(inputs) == 1 else self._workers.map
         try:
-            return np.concatenate(list(each(lambda one: self._run_one(prompt, one), inputs)))
+            if len(inputs) == 1:
+                return self._run_one(prompt, inputs[0])
+            # Workers of its own, so that a small call never queues behind a large one.
+            with ThreadPoolExecutor(min(_cores(), MAX_WORKERS), "cogvec-model") as workers:
+                return np.concatenate(list(workers.map(partial(self._run_one, prompt), inputs)))
         except Exception as error:
             raise self._failure(error) from error
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(self._tokenizer.encode(text, add_special_tokens=False)) for text in texts]
+        encode = partial(self._tokenizer.encode_batch_fast, add_special_tokens=False)
+        return [len(tokens) for part in _slices(texts, 256) for tokens in encode(part)]
 
     def _run_one(self, prompt: str, one: Input) -> Floats:
         if isinstance(one, str):
@@ -105,8 +127,7 @@ class ChildEngine:
         self._batch = batch
 
     def run(self, role: Role, inputs: Sequence[Input]) -> Floats:
-        starts = range(0, len(inputs), self._batch)
-        slices = (inputs[start : start + self._batch] for start in starts)
+        slices = _slices(inputs, self._batch)
         return np.concatenate([self._child.call("run", role, part) for part in slices])
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -114,16 +135,34 @@ class ChildEngine:
         return counts
 
 
-def _open_session(graph: Path) -> Any:
+def _open_session(graph: Path, safe_int8: bool = False) -> Any:
+    # onnxruntime reports usage to Microsoft by default, and only this switch stops all of it.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # so there is no thread pool to spin
     options.enable_mem_pattern = False  # it would keep a plan for every length of text
     options.log_severity_level = 4
-    # On x86 without VNNI the fastest int8 kernel overflows; this picks an exact one there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    options.add_session_config_entry("session.x64quantprecision", str(int(safe_int8)))
+    return onnxruntime.InferenceSession(
+        graph,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two operators it replaces
+    )
+
+
+def _int8_overflows(folder: Path) -> bool:
+    """Whether this CPU needs the slower, exact int8 kernel, as x86 without VNNI does.
+
+    Asked at each load, because a cache can move between machines.
+    """
+    return not _open_session(folder / OVERFLOW_TEST).run(None, {})[0].all()
+
+
+def _slices(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _cores() -> int:

@@ -12,6 +12,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 GRAPH = "model.onnx"
+OVERFLOW_TEST = "overflow.onnx"
 ORIGINAL = "original"  # a copy of the model itself, kept only when it would not export
 
 Backend = Literal["onnx-int8", "onnx-fp32", "sentence-transformers"]

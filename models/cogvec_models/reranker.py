@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cogvec_models.engines import Floats, open_engine, valid_unicode
+from cogvec_models.engines import Floats, model_input, open_engine
 from cogvec_models.errors import ModelError
 from cogvec_models.manifest import Backend, Manifest
 from cogvec_models.registry import Registry
@@ -27,8 +27,8 @@ class Reranker:
         """The raw logit of each text: higher is more relevant."""
         if not texts:
             return np.empty(0, np.float32)
-        query = valid_unicode(query)
-        scores = self._engine.run("pair", [(query, valid_unicode(text)) for text in texts])[:, 0]
+        query = model_input(query)
+        scores = self._engine.run("pair", [(query, model_input(text)) for text in texts])[:, 0]
         if not np.isfinite(scores).all():
             raise ModelError(
                 f"The model {self.name} gave a score that is not a number. "

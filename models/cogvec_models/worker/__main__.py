@@ -14,7 +14,7 @@ def main() -> None:
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:

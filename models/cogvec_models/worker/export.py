@@ -1,17 +1,85 @@
 """From torch to ONNX, and from fp32 to int8."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from transformers import AttentionInterface
 
 from cogvec_models.worker.original import Original
 
+OPSET = 17
+
+
+def export(original: Original, path: Path, fuse: bool) -> None:
+    """Trace the whole model, pooling and dense layers included, over one unpadded text."""
+    embeds = original.source.kind == "embedder"
+    text = "A sample text to trace the model with."
+    features = original.model.preprocess([text if embeds else (text, text)])
+    names = [name for name in ("input_ids", "token_type_ids") if name in features]
+    with _fused_attention(original.config) if fuse else nullcontext():
+        torch.onnx.export(
+            _OneText(original.model, names, "sentence_embedding" if embeds else "scores").eval(),
+            tuple(features[name] for name in names),
+            str(path),
+            input_names=names,
+            output_names=["output"],
+            dynamic_axes={name: {1: "tokens"} for name in names},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+
+
+def quantize(fp32: Path, int8: Path) -> None:
+    """Only the weights of matrix products: nearly all of the time, for the least of the error."""
+    quantize_dynamic(
+        fp32,
+        int8,
+        op_types_to_quantize=["MatMul"],
+        per_channel=True,
+        weight_type=QuantType.QInt8,
+        use_external_data_format=True,
+    )
+
+
+def install(graph: Path, target: Path) -> None:
+    """Copy a graph, with its weights in a file apart.
+
+    onnxruntime maps that file, so the rows of a large vocabulary take memory only once used.
+    """
+    weights = target.with_suffix(".weights")
+    weights.unlink(missing_ok=True)  # onnx would append to it
+    onnx.save(onnx.load(graph), target, save_as_external_data=True, location=weights.name)
+
+
+def write_overflow_test(path: Path) -> None:
+    """A graph that is true on a CPU whose fastest int8 kernel multiplies the extremes exactly."""
+    size = 64
+    constants = {
+        "weights": np.full((size, size), 127, np.int8),
+        "activations": np.full((size, size), 255, np.uint8),
+        "expected": np.array(size * 127 * 255, np.int32),
+    }
+    graph = onnx.helper.make_graph(
+        [
+            onnx.helper.make_node("MatMulInteger", ["activations", "weights"], ["product"]),
+            onnx.helper.make_node("Equal", ["product", "expected"], ["exact"]),
+        ],
+        "overflow",
+        inputs=[],
+        outputs=[onnx.helper.make_tensor_value_info("exact", onnx.TensorProto.BOOL, [size, size])],
+        initializer=[onnx.numpy_helper.from_array(value, key) for key, value in constants.items()],
+    )
+    opsets = [onnx.helper.make_opsetid("", OPSET)]
+    onnx.save(onnx.helper.make_model_gen_version(graph, opset_imports=opsets), path)
+
 
 class _OneText(torch.nn.Module):  # type: ignore[misc]
-    """The whole model, pooling and dense layers included, over one unpadded text."""
-
     def __init__(self, model: Any, names: list[str], output: str) -> None:
         super().__init__()
         self.model, self.names, self.output = model, names, output
@@ -22,24 +90,46 @@ class _OneText(torch.nn.Module):  # type: ignore[misc]
         return self.model(features)[self.output].reshape(1, -1)
 
 
-def export(original: Original, path: Path) -> None:
-    embeds = original.source.kind == "embedder"
-    text = "A sample text to trace the model with."
-    features = original.model.preprocess([text if embeds else (text, text)])
-    names = [name for name in ("input_ids", "token_type_ids") if name in features]
-    torch.onnx.export(
-        _OneText(original.model, names, "sentence_embedding" if embeds else "scores").eval(),
-        tuple(features[name] for name in names),
-        str(path),
-        input_names=names,
-        output_names=["output"],
-        dynamic_axes={name: {1: "tokens"} for name in names},
-        opset_version=17,
-        dynamo=False,
-    )
+@contextmanager
+def _fused_attention(config: Any) -> Iterator[None]:
+    """Have each attention block traced as onnxruntime's own single, unmasked operator.
+
+    onnxruntime's optimiser looks for such blocks by pattern, which breaks whenever transformers
+    changes. A model whose attention differs comes out wrong here, and fails the compiler's check.
+    """
+    AttentionInterface.register("onnxruntime", _attend)
+    before, config._attn_implementation = config._attn_implementation, "onnxruntime"
+    try:
+        yield
+    finally:
+        config._attn_implementation = before
 
 
-def quantize(fp32: Path, int8: Path) -> None:
-    quantize_dynamic(
-        fp32, int8, op_types_to_quantize=["MatMul"], per_channel=True, weight_type=QuantType.QInt8
-    )
+def _attend(_module: Any, query: Any, key: Any, value: Any, *_: Any, **options: Any) -> Any:
+    heads, width = int(query.shape[1]), int(query.shape[3])
+    flat = [part.transpose(1, 2).reshape(1, -1, heads * width) for part in (query, key, value)]
+    bias = None
+    if reach := options.get("sliding_window"):
+        positions = torch.arange(query.shape[2])
+        too_far = (positions[:, None] - positions).abs() >= reach
+        bias = too_far[None, None].float() * -1e9
+    return _Attention.apply(*flat, bias, heads, options.get("scaling") or width**-0.5), None
+
+
+class _Attention(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(_context: Any, query: Any, *_: Any) -> Any:
+        return query.clone()  # tracing needs only the shape; `symbolic` is what gets exported
+
+    @staticmethod
+    def symbolic(
+        graph: Any, query: Any, key: Any, value: Any, bias: Any, heads: int, scale: float
+    ) -> Any:
+        inputs = [query, key, value]
+        if bias is not None:
+            absent = graph.op("prim::Constant").setType(torch._C.OptionalType.ofTensor())
+            inputs += [absent, absent, bias]
+        node = graph.op(
+            "com.microsoft::MultiHeadAttention", *inputs, num_heads_i=heads, scale_f=scale
+        )
+        return node.setType(query.type())
