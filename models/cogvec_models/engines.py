@@ -40,7 +40,8 @@ def open_engine(source: Source, folder: Path, manifest: Manifest) -> Engine:
 
 def original_of(source: Source, folder: Path) -> Source:
     """The uncompiled model: the copy in the cache, if there is one."""
-    return Source(source.kind, str(folder / ORIGINAL)) if (folder / ORIGINAL).is_dir() else source
+    copy = folder / ORIGINAL / Path(source.location).name
+    return Source(source.kind, str(copy)) if copy.is_dir() else source
 
 
 def cosines(left: Floats, right: Floats) -> Floats:

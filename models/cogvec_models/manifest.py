@@ -13,7 +13,7 @@ MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 GRAPH = "model.onnx"
 OVERFLOW_TEST = "overflow.onnx"
-ORIGINAL = "original"  # a copy of the model itself, kept only when it would not export
+ORIGINAL = "original"  # a copy of the download, kept only when it would not export
 
 Backend = Literal["onnx-int8", "onnx-fp32", "sentence-transformers"]
 Role = Literal["query", "passage", "pair"]

@@ -62,11 +62,12 @@ def measure(passages: list[str], model: str = DEFAULT_MODEL, rounds: int = 3) ->
     queries = [" ".join(text.split()[:QUERY_WORDS]) for text in passages[:QUERIES]]
     ours = partial(_time, embedder.embed_passages, embedder.embed_query)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        theirs = partial(child.submit, _time_baseline, embedder.name)
+        theirs = partial(_time_baseline, embedder.name)
         ours(passages[:8], queries[:2])  # warm-up
-        theirs(passages[:8], queries[:2]).result()
+        child.submit(theirs, passages[:8], queries[:2]).result()
         turns = [
-            (ours(passages, queries), theirs(passages, queries).result()) for _ in range(rounds)
+            (ours(passages, queries), child.submit(theirs, passages, queries).result())
+            for _ in range(rounds)
         ]
     own, baseline = zip(*turns, strict=True)
     seconds = statistics.median(turn.seconds for turn in own)
@@ -113,17 +114,19 @@ def _time(
 
 
 def _time_baseline(name: str, passages: list[str], queries: list[str]) -> _Turn:
-    model = _baseline_model(name)
-    return _time(model.encode_document, model.encode_query, passages, queries)
+    original = _baseline_model(name)
+    embed_passages = partial(original.model.encode, prompt=original.prompts["passage"])
+    embed_query = partial(original.model.encode, prompt=original.prompts["query"])
+    return _time(embed_passages, embed_query, passages, queries)
 
 
 @cache
 def _baseline_model(name: str) -> Any:
-    """A plain fp32 `SentenceTransformer`, with the same prompts and window as ours."""
+    """A plain fp32 `SentenceTransformer` with our window, and the prompts that it needs."""
     from cogvec_models.source import Source
     from cogvec_models.worker.original import load_original
 
-    return load_original(Source.find("embedder", name), "cpu", offline=False).model
+    return load_original(Source.find("embedder", name), "cpu", offline=False)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Answer the parent's calls, one at a time, until the parent is gone."""
 
+import functools
 import os
 import pickle
 import queue
@@ -29,11 +30,11 @@ def main() -> None:
 
     from cogvec_models.worker.original import load_original
 
-    model = None
+    load = functools.cache(load_original)
     while True:
         (source, device, offline), method, arguments = requests.get()
         try:
-            model = model or load_original(source, device, offline)
+            model = load(source, device, offline)
             if method == "compile":
                 from cogvec_models.worker.compiler import compile_model
 

@@ -50,6 +50,7 @@ class _Compiler:
                 _raise_if_passing(error)
                 reason = f"it does not export to ONNX ({brief(error)})"
         shutil.rmtree(self._folder)
+        self._folder.mkdir()
         self._original.save(self._folder / ORIGINAL)
         return replace(self._manifest, fallback=reason)
 

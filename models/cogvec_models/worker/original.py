@@ -2,20 +2,24 @@
 
 import hashlib
 import json
+import os
 import re
+import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.util import load_file_path
 
 from cogvec_models.engines import Floats, Input
 from cogvec_models.errors import ModelError
 from cogvec_models.manifest import Manifest, Role
 from cogvec_models.source import Source
-from cogvec_models.worker.diagnosis import explain_load_failure
+from cogvec_models.worker.diagnosis import explain_load_failure, hub_is_unreachable
 
 # Attention's memory grows with the square of the length, and passages are far shorter than this.
 MAX_TOKENS = 512
@@ -26,6 +30,7 @@ _E5 = re.compile(r"(^|[^a-z0-9])e5-(small|base|large)(?!.*instruct)", re.IGNOREC
 def load_original(source: Source, device: str, offline: bool) -> "Original":
     torch.manual_seed(0)  # layers missing from a checkpoint must not change the digest
     loader = SentenceTransformer if source.kind == "embedder" else CrossEncoder
+    offline = offline or Path(source.location).is_absolute() or hub_is_unreachable(source)
     try:
         model = loader(
             source.location, device=device, local_files_only=offline, trust_remote_code=False
@@ -48,9 +53,6 @@ class Original:
         if source.kind == "reranker":
             self._require_ranking_head()
         self.prompts = self._find_prompts()
-        # Stated outright, so that a saved copy keeps them under any folder name.
-        if source.kind == "embedder":
-            model.prompts.update(query=self.prompts["query"], document=self.prompts["passage"])
 
     def run(self, role: Role, inputs: Sequence[Input]) -> Floats:
         options = {"prompt": self.prompts[role], "show_progress_bar": False}
@@ -90,7 +92,18 @@ class Original:
         )
 
     def save(self, folder: Path) -> None:
-        self.model.save(str(folder), create_model_card=False)
+        """Copy a downloaded model's files. Saving the loaded model would lose its lower-casing."""
+        location = self.source.location
+        if Path(location).is_absolute():
+            return
+        find = partial(
+            load_file_path,
+            location,
+            cache_folder=os.environ.get("SENTENCE_TRANSFORMERS_HOME"),
+            local_files_only=True,
+        )
+        download = Path(find("modules.json") or find("config.json")).parent
+        shutil.copytree(download, folder / Path(location).name)
 
     def _length(self, text: str, special_tokens: bool) -> int:
         return len(self.model.tokenizer.encode(text, add_special_tokens=special_tokens))
