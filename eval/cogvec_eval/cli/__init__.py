@@ -1,0 +1,13 @@
+"""`cogvec eval`. Each command imports its libraries when it runs, so `--help` stays quick."""
+
+import click
+
+from cogvec.cli.common import vault_option
+from cogvec_eval.cli.label import add, generate, import_
+from cogvec_eval.cli.measure import compare, run, tune
+
+
+@click.group("eval", commands=[run, compare, tune, add, generate, import_])
+@vault_option
+def command() -> None:
+    """Measure recall on labelled queries, and tune it."""

@@ -1,0 +1,88 @@
+"""What the eval commands share: their option types, and opening the suite that they name."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from cogvec.cli.common import index_with_progress, open_vault, vault_option
+from cogvec_eval.names import QUALITY
+
+if TYPE_CHECKING:
+    from cogvec_eval.suite import Suite
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+OUTPUT_FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
+OUTPUT_FOLDER = click.Path(path_type=Path, file_okay=False)
+
+
+class Metric(click.Choice[str]):
+    """A quality metric, in any letter case, shown as the reports spell it."""
+
+    def __init__(self) -> None:
+        super().__init__(QUALITY)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        spelled = {name.casefold(): name for name in QUALITY}.get(value.casefold(), value)
+        return super().convert(spelled, param, ctx)
+
+
+class Assignment(click.ParamType[tuple[str, float]]):
+    """NAME=VALUE, with a type for either side."""
+
+    name = "NAME=VALUE"
+
+    def __init__(self, names: click.ParamType[str], values: click.ParamType[float]) -> None:
+        self.names, self.values = names, values
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, float]:
+        name, equals, text = value.partition("=")
+        if not equals:
+            self.fail(f"{value!r} needs the form NAME=VALUE.", param, ctx)
+        if not math.isfinite(number := self.values.convert(text, param, ctx)):
+            self.fail(f"{text!r} is not a finite number.", param, ctx)
+        return self.names.convert(name.strip(), param, ctx), number
+
+
+def suite_options(command: Command) -> Command:
+    decorators: list[Callable[[Command], Command]] = [
+        click.argument("suite", type=PATH, required=False),
+        click.option(
+            "--queries",
+            type=PATH,
+            metavar="FILE",
+            help="Labelled queries to use instead of a suite's. With no SUITE, they are put to "
+            "the current vault.  [default: queries.jsonl]",
+        ),
+        click.option("--model", metavar="NAME", help="Embed with this model instead."),
+        vault_option,
+    ]
+    for decorate in reversed(decorators):
+        command = decorate(command)
+    return command
+
+
+@contextmanager
+def open_suite(folder: Path | None, queries: Path | None, model: str | None) -> Iterator["Suite"]:
+    """Read the queries, then index the vault: a mistake in them should not wait for that."""
+    from cogvec import Vault
+    from cogvec_eval.cli.terminal import show_warnings
+    from cogvec_eval.queries import read_queries
+    from cogvec_eval.suite import QUERIES_FILE, Suite, suite_parts
+
+    own_queries, root = suite_parts(folder) if folder else (Path(QUERIES_FILE), None)
+    if not (queries or own_queries.exists()):
+        raise click.UsageError(f"Name a SUITE or --queries FILE; there is no {QUERIES_FILE} here.")
+    labelled = read_queries(queries or own_queries)
+    with Vault.open(root, model=model) if root else open_vault(model=model) as vault:
+        index_with_progress(vault)
+        suite = Suite.of(vault, labelled)
+        show_warnings(suite.bad_labels)
+        yield suite

@@ -1,0 +1,168 @@
+"""Derive queries from a vault's own text, and take that text out of a copy of the vault."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import PurePath
+
+from cogvec import CogvecError, Vault
+from cogvec_eval.draft import Draft
+from cogvec_eval.files import read_text
+from cogvec_eval.queries import Label, Query
+from cogvec_eval.suite import Notes
+from cogvec_indexer.frontmatter import stated_summary
+from cogvec_indexer.layout import MANIFEST
+from cogvec_indexer.markup import links_in, plain
+from cogvec_indexer.parse import Note, parse_note
+
+MIN_WORDS = {"link": 5, "heading": 3, "summary": 3}
+MAX_CHARS = 400
+NOTES_PER_QUERY = 10
+"""In a large vault, only this many notes are parsed for each query that is wanted."""
+
+_SUMMARY_KEY = re.compile(r"(l0|summary|description)\s*:", re.IGNORECASE)
+_ANY_LINK = re.compile(r"!?\[\[[^\[\]]{1,600}\]\]|!?\[[^\[\]]{0,500}\]\([^()]{0,2000}\)")
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+_LIST_MARK = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s+)?")
+# Scripts written without spaces count a word to two characters.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text that can serve as a query, and the edit that takes it out of its note."""
+
+    kind: str
+    query: str
+    answer: Label
+    path: str
+    edits: dict[int, str]
+    """New text by line, from 0. No line is removed, so labels hold for the real vault too."""
+    quoted: str
+    """The words as written, to tell whether they also stand elsewhere."""
+
+    def claims(self) -> set[tuple[str, int]]:
+        """The lines that no other query may edit."""
+        answer = {(self.answer.path, self.answer.line - 1)} if self.answer.line else set()
+        return {(self.path, line) for line in self.edits} | answer
+
+
+def generate_suite(vault: Vault, count: int, seed: int) -> Draft:
+    notes = Notes(vault)
+    copies = {path: list(notes.lines(path)) for path in notes.paths if _is_inside(path)}
+    everything = _squeezed(" ".join(line for lines in copies.values() for line in lines))
+    chance = random.Random(seed)
+    sampled = chance.sample(list(copies), min(len(copies), NOTES_PER_QUERY * count))
+    draft, claimed, made = Draft(), set[tuple[str, int]](), Counter[str]()
+    for source in _in_turns(_sources(vault, copies, sampled), chance):
+        edited = _squeezed(" ".join(copies[source.path][line] for line in source.edits))
+        quoted = _squeezed(source.quoted)
+        # Text that is repeated elsewhere, as a template's is, cannot be kept out of the search.
+        if claimed & source.claims() or everything.count(quoted) > edited.count(quoted):
+            continue
+        claimed |= source.claims()
+        for line, text in source.edits.items():
+            copies[source.path][line] = text
+        made[source.kind] += 1
+        name = f"{source.kind}-{made[source.kind]}"
+        draft.queries.append(Query(name, source.query, (source.answer,), (), source.kind, True))
+        if len(draft.queries) == count:
+            break
+    if not draft.queries:
+        raise CogvecError(
+            f"{vault.root} has no link sentence, heading or summary that would make a query. "
+            "Label some with `cogvec eval add`."
+        )
+    draft.notes = {path: "\n".join(lines) + "\n" for path, lines in copies.items()}
+    if (manifest := vault.root / MANIFEST).is_file():
+        draft.settings[MANIFEST] = read_text(manifest)
+    if outside := len(notes.paths) - len(copies):
+        draft.warnings.append(f"notes left out, being outside the vault's folder: {outside}")
+    return draft
+
+
+def _sources(vault: Vault, notes: dict[str, list[str]], sampled: list[str]) -> list[Source]:
+    sources: list[Source] = []
+    for path in sampled:
+        note = parse_note(path, "\n".join(notes[path]))
+        # A note with no body would be left with nothing to be found by.
+        if any(section.blocks for section in note.sections):
+            sources += [*_summary(path, note), *_headings(path, note), *_links(vault, path, note)]
+    return [
+        source
+        for source in sources
+        if source.answer.path in notes
+        and len(source.query) <= MAX_CHARS
+        and len(_WORD.findall(source.query)) >= MIN_WORDS[source.kind]
+    ]
+
+
+def _in_turns(sources: list[Source], chance: random.Random) -> Iterator[Source]:
+    """Shuffled, with the kinds taking turns so that the commonest does not crowd out the rest."""
+    shuffled = chance.sample(sources, len(sources))
+    kinds = ([source for source in shuffled if source.kind == kind] for kind in MIN_WORDS)
+    return (source for turn in zip_longest(*kinds) for source in turn if source)
+
+
+def _summary(path: str, note: Note) -> Iterator[Source]:
+    """A note's stated summary should find the note."""
+    comments = {
+        number: text
+        for number, line in enumerate(note.lines)
+        if number not in note.code and (text := stated_summary(line))
+    }
+    edits = dict.fromkeys(comments, "<!-- -->")
+    for number, line in enumerate(note.lines[: note.header.length]):
+        if key := _SUMMARY_KEY.match(line):
+            edits[number] = key[0]
+        elif number - 1 in edits and not line[:1].strip():
+            edits[number] = ""  # the value runs on
+    stated = (
+        note.header.first("l0"),
+        *comments.values(),
+        note.header.first("summary", "description"),
+    )
+    if edits and (summary := next(filter(None, stated), "")):
+        yield Source("summary", plain(summary), Label(path), path, edits, summary)
+
+
+def _headings(path: str, note: Note) -> Iterator[Source]:
+    """A heading should find the first line under it."""
+    for section in note.sections:
+        # An entity's heading is its name, without which the entry is about no one.
+        if section.depth and section.blocks and section.blocks[0].start >= section.body:
+            edits = dict.fromkeys(range(section.start, section.body), "")
+            edits[section.start] = "#" * section.depth
+            answer = Label(path, section.blocks[0].start + 1)
+            yield Source("heading", section.trail[-1], answer, path, edits, section.trail[-1])
+
+
+def _links(vault: Vault, path: str, note: Note) -> Iterator[Source]:
+    """The words around a link should find the note that it leads to."""
+    if not any(links_in(note.prose(0, len(note.lines)))):
+        return
+    leads_to = {link.target: link.resolved for link in vault.links(path).out}
+    for block in (block for section in note.sections for block in section.blocks):
+        prose = _LIST_MARK.sub("", note.prose(block.start, block.end))
+        targets = {leads_to.get(link) for link in links_in(prose)}
+        if len(targets) != 1 or not (target := targets.pop()) or target == path:
+            continue
+        sentences = _SENTENCE_END.split(prose)
+        end = 1 + next((n for n, each in enumerate(sentences) if any(links_in(each))), 0)
+        # "See [[note]]" says nothing by itself; the sentence before it does.
+        short = len(_WORD.findall(_ANY_LINK.sub("", sentences[end - 1]))) < MIN_WORDS["link"]
+        pieces = _ANY_LINK.split(" ".join(sentences[max(end - 1 - short, 0) : end]))
+        query = plain(" ".join(pieces)).strip(" .,:;→")
+        edits = dict.fromkeys(range(block.start, block.end), "")
+        yield Source("link", query, Label(target), path, edits, max(pieces, key=len))
+
+
+def _is_inside(path: str) -> bool:
+    return not (PurePath(path).anchor or ".." in PurePath(path).parts)
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.casefold().split())

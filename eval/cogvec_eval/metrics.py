@@ -1,0 +1,80 @@
+"""Score rankings against labels, one query at a time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import ir_measures
+
+from cogvec_eval.names import FILE_METRICS
+from cogvec_eval.queries import Label, Query, distinct
+
+FILE_DEPTH = 10
+BUDGET = 4000
+CITATION_COST = 50
+
+
+@dataclass(frozen=True)
+class Passage:
+    path: str
+    start_line: int
+    end_line: int
+    text: str
+
+    @property
+    def cost(self) -> int:
+        return len(self.text) + CITATION_COST
+
+    def answers(self, label: Label) -> bool:
+        return label.path == self.path and (
+            label.line is None or self.start_line <= label.line <= self.end_line
+        )
+
+
+def top_files(passages: Iterable[Passage]) -> list[str]:
+    return distinct(passage.path for passage in passages)[:FILE_DEPTH]
+
+
+def file_metrics(
+    queries: Sequence[Query], rankings: Sequence[Sequence[str]]
+) -> list[dict[str, float]]:
+    """Each query's scores for its ranking of distinct files. An empty ranking scores zero."""
+    names = {ir_measures.parse_measure(name): name for name in FILE_METRICS}
+    # The evaluator is C code, so it gets numbers instead of users' names.
+    numbers: dict[str, str] = {}
+
+    def number(path: str) -> str:
+        return numbers.setdefault(path, str(len(numbers)))
+
+    qrels = {str(i): dict.fromkeys(map(number, query.files), 1) for i, query in enumerate(queries)}
+    run = {
+        str(i): {number(path): float(len(files) - rank) for rank, path in enumerate(files)}
+        for i, files in enumerate(rankings)
+        if files
+    }
+    scores = [dict.fromkeys(FILE_METRICS, 0.0) for _ in queries]
+    for result in ir_measures.iter_calc(list(names), qrels, run):
+        scores[int(result.query_id)][names[result.measure]] = float(result.value)
+    return scores
+
+
+def within_budget(passages: Iterable[Passage], *, cut_last: bool = False) -> list[Passage]:
+    """The leading passages that fit. With `cut_last`, the next gives what lines still fit."""
+    kept, room = [], BUDGET
+    for passage in passages:
+        if passage.cost > room:
+            text = passage.text[: max(room - CITATION_COST + 1, 0)].rpartition("\n")[0]
+            if cut_last and text:
+                end_line = passage.start_line + text.count("\n")
+                kept.append(replace(passage, end_line=end_line, text=text))
+            break
+        kept.append(passage)
+        room -= passage.cost
+    return kept
+
+
+def evidence(query: Query, passages: Sequence[Passage]) -> float | None:
+    """The share of the query's labelled lines inside `passages`; None if it labels no line."""
+    lines = [label for label in query.relevant if label.line]
+    if not lines:
+        return None
+    return sum(any(passage.answers(line) for passage in passages) for line in lines) / len(lines)

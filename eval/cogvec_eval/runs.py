@@ -1,0 +1,154 @@
+"""A run: every system's outcome on every query, with all that is needed to repeat it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from cogvec import CogvecError, __version__
+from cogvec.home import Home
+from cogvec_eval.files import read_json, write_text
+from cogvec_eval.measure import Outcome, Track, measure, summarise, untracked
+from cogvec_eval.metrics import Passage
+from cogvec_eval.queries import Query
+from cogvec_eval.stats import Estimate
+from cogvec_eval.suite import Suite
+from cogvec_eval.systems import baselines, default_system
+from cogvec_indexer.files import private_folder
+
+FORMAT = 1
+NO_GROUP = "(no group)"
+
+Figures = dict[str, dict[str, Estimate]]
+"""By system, then by metric."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a run measured, and with which settings."""
+
+    created: str
+    cogvec: str
+    vault: str
+    model: str
+    rerank: bool
+    weights: dict[str, float]
+    data_hash: str
+    notes: int
+    passages: int
+    queries: int
+    synthetic: int
+    unanswerable: int
+    bad_labels: list[str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    overall: Figures
+    groups: dict[str, Figures]
+
+
+@dataclass(frozen=True)
+class Run:
+    setup: Setup
+    queries: list[Query]
+    outcomes: dict[str, list[Outcome]]
+    """By system, in the order of `queries`."""
+
+    def summary(self) -> Summary:
+        members: dict[str, list[int]] = {}
+        if any(query.group for query in self.queries):
+            for i, query in enumerate(self.queries):
+                members.setdefault(query.group or NO_GROUP, []).append(i)
+        return Summary(
+            overall=self._figures(list(range(len(self.queries)))),
+            groups={group: self._figures(members[group]) for group in sorted(members)},
+        )
+
+    def _figures(self, chosen: list[int]) -> Figures:
+        return {
+            system: summarise([outcomes[i] for i in chosen])
+            for system, outcomes in self.outcomes.items()
+        }
+
+
+def evaluate(
+    suite: Suite,
+    *,
+    rerank: bool = False,
+    weights: Mapping[str, float] | None = None,
+    with_baselines: bool = True,
+    track: Track = untracked,
+) -> Run:
+    vault, status = suite.vault, suite.vault.status()
+    setup = Setup(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        cogvec=__version__,
+        vault=str(vault.root),
+        model=status.model,
+        rerank=rerank,
+        weights={**vault.weights, **(weights or {})},
+        data_hash=suite.data_hash(),
+        notes=status.notes,
+        passages=status.passages,
+        queries=len(suite.queries),
+        synthetic=sum(query.synthetic for query in suite.queries),
+        unanswerable=suite.unanswerable,
+        bad_labels=suite.bad_labels,
+    )
+    systems = [default_system(vault, rerank=rerank, weights=weights)]
+    if with_baselines:
+        systems += baselines(vault, suite.notes)
+    outcomes = {system.name: measure(system, suite.queries, track) for system in systems}
+    return Run(setup, suite.queries, outcomes)
+
+
+def overview(run: Run, summary: Summary) -> dict[str, Any]:
+    """The run as JSON, without its queries."""
+    return {"format": FORMAT, **asdict(run.setup), **asdict(summary)}
+
+
+def default_place(run: Run) -> Path:
+    """A new file in cogvec's home, which is private, since a run quotes the notes."""
+    folder = private_folder(Home.locate().folder / "runs")
+    return folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{run.setup.data_hash[:8]}.json"
+
+
+def save_run(path: Path, run: Run, summary: Summary) -> None:
+    results = [
+        query.to_json()
+        | {"systems": {name: asdict(outcomes[i]) for name, outcomes in run.outcomes.items()}}
+        for i, query in enumerate(run.queries)
+    ]
+    record = overview(run, summary) | {"results": results}
+    write_text(path, json.dumps(record, ensure_ascii=False) + "\n")
+
+
+def load_run(path: Path) -> Run:
+    record = read_json(path)
+    try:
+        if record["format"] != FORMAT:
+            raise CogvecError(
+                f"{path} has format {record['format']}, and this cogvec reads format {FORMAT}. "
+                "Upgrade cogvec, or repeat the run."
+            )
+        results = record["results"]
+        return Run(
+            setup=Setup(**{field.name: record[field.name] for field in fields(Setup)}),
+            queries=[Query.from_json(result) for result in results],
+            outcomes={
+                name: [_outcome(result["systems"][name]) for result in results]
+                for name in results[0]["systems"]
+            },
+        )
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise CogvecError(
+            f"{path} is not a saved run. Name a file that `cogvec eval run` saved, as with --out."
+        ) from error
+
+
+def _outcome(record: dict[str, Any]) -> Outcome:
+    scores = {name: float(value) for name, value in record["scores"].items()}
+    return Outcome(record["files"], scores, record["first"] and Passage(**record["first"]))

@@ -1,0 +1,121 @@
+"""A suite: labelled queries, checked against the indexed vault that they ask about."""
+
+import hashlib
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from cogvec import CogvecError, Vault
+from cogvec_eval.files import read_bytes, read_lines
+from cogvec_eval.queries import Label, Query, tidy_path
+
+QUERIES_FILE = "queries.jsonl"
+VAULT_FOLDER = "vault"
+
+
+def suite_parts(folder: Path) -> tuple[Path, Path]:
+    """The queries file and the vault of a suite folder."""
+    queries, vault = folder / QUERIES_FILE, folder / VAULT_FOLDER
+    if not (queries.is_file() and vault.is_dir()):
+        raise CogvecError(
+            f"{folder} is not a suite: that is a folder with {QUERIES_FILE} and {VAULT_FOLDER}/. "
+            "For a vault of your own, use --queries FILE."
+        )
+    return queries, vault
+
+
+class Notes:
+    """The indexed notes of a vault, as lines."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.root = vault.root
+        self.paths = sorted(vault.notes())
+        self._exact = set(self.paths)
+        self._folded = {_fold(path): path for path in self.paths}
+        self._lines: dict[str, list[str]] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._exact
+
+    def find(self, path: str) -> str | None:
+        """The note that a label means, allowing for how other file systems spell its path."""
+        spellings = (path, tidy_path(path), self._folded.get(_fold(tidy_path(path))))
+        return next((spelling for spelling in spellings if spelling in self._exact), None)
+
+    def label(self, citation: str) -> Label:
+        """Read PATH or PATH:LINE, where PATH starts from the vault or the working folder."""
+        cited = None if self.find(citation) else re.fullmatch(r"(.+):([0-9]{1,12})", citation)
+        typed, line = (cited[1], int(cited[2])) if cited else (citation, None)
+        from_here = os.path.relpath(Path(typed).resolve(), self.root.resolve())
+        label = Label(self.find(typed) or self.find(from_here) or typed, line)
+        if fault := self.fault(label):
+            near = [] if label.path in self else get_close_matches(typed, self.paths, n=1)
+            remedy = f"Did you mean {near[0]}?" if near else "Give PATH or PATH:LINE, from line 1."
+            raise CogvecError(f"{fault}. {remedy}")
+        return label
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self._lines:
+            self._lines[path] = read_lines(self.root / path)
+        return self._lines[path]
+
+    def fault(self, label: Label) -> str | None:
+        """Why no search could ever return this label, if that is so."""
+        if label.path not in self:
+            return f"{label.path} is not an indexed note"
+        if label.line is not None and not 1 <= label.line <= len(self.lines(label.path)):
+            return f"{label.path} has no line {label.line}"
+        return None
+
+
+@dataclass(frozen=True)
+class Suite:
+    vault: Vault
+    notes: Notes
+    queries: list[Query]
+    """Those with an answer, which the ranking metrics cover."""
+    unanswerable: int
+    bad_labels: list[str]
+
+    @classmethod
+    def of(cls, vault: Vault, queries: Sequence[Query]) -> "Suite":
+        """Check `queries` against an indexed vault. A bad label stays, and counts as a miss."""
+        notes = Notes(vault)
+        answerable = [_respelled(query, notes) for query in queries if query.relevant]
+        if not answerable:
+            raise CogvecError('No query has a "relevant" note, so there is no ranking to measure.')
+        if not any(path in notes for query in answerable for path in query.files):
+            raise CogvecError(
+                f"No label names a note of {vault.root} (the first is {answerable[0].files[0]}). "
+                "Labels are relative to the vault; check that this is the right one."
+            )
+        bad_labels = [
+            f"{query.id}: {fault}"
+            for query in answerable
+            for label in query.relevant
+            if (fault := notes.fault(label))
+        ]
+        return cls(vault, notes, answerable, len(queries) - len(answerable), bad_labels)
+
+    def data_hash(self) -> str:
+        """A digest of the scored queries and of every note: equal digests, equal data."""
+        queries = [query.to_json() for query in self.queries]
+        notes = {
+            path: hashlib.sha256(read_bytes(self.notes.root / path)).hexdigest()
+            for path in self.notes.paths
+        }
+        return hashlib.sha256(json.dumps([queries, notes]).encode()).hexdigest()
+
+
+def _respelled(query: Query, notes: Notes) -> Query:
+    labels = (replace(label, path=notes.find(label.path) or label.path) for label in query.relevant)
+    return replace(query, relevant=tuple(dict.fromkeys(labels)))
+
+
+def _fold(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

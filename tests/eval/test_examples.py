@@ -1,0 +1,79 @@
+"""The shipped suite: its labels are sound, and ranking holds a floor on it."""
+
+import json
+
+import ir_measures
+import pytest
+import Stemmer
+from sklearn.feature_extraction.text import CountVectorizer
+
+from cogvec_eval.files import read_lines
+from cogvec_eval.queries import read_queries
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    return tmp_path_factory.mktemp("output")
+
+
+@pytest.fixture(scope="module")
+def run(cli, examples, examples_home, output):
+    options = ["--json", "--trec", output, "--out", output / "run.json"]
+    return json.loads(cli("eval", "run", examples, *options, home=examples_home).stdout)
+
+
+def test_every_label_names_a_line_with_text(run, examples):
+    assert (run["queries"], run["unanswerable"], run["bad_labels"]) == (46, 4, [])
+    for query in read_queries(examples / "queries.jsonl"):
+        for label in query.relevant:
+            assert read_lines(examples / "vault" / label.path)[label.line - 1].strip(), query.id
+
+
+def test_paraphrases_share_no_word_with_their_answers(examples):
+    words = CountVectorizer(stop_words="english").build_analyzer()
+
+    def stems(text):
+        return set(Stemmer.Stemmer("english").stemWords(words(text)))
+
+    paraphrases = [q for q in read_queries(examples / "queries.jsonl") if q.group == "paraphrase"]
+    assert len(paraphrases) >= 10
+    for query in paraphrases:
+        (label,) = query.relevant
+        answer = read_lines(examples / "vault" / label.path)[label.line - 1]
+        assert not stems(query.text) & stems(f"{label.path} {answer}"), query.id
+
+
+@pytest.mark.parametrize(
+    ("metric", "floor"), [("R@5", 0.9), ("MRR@10", 0.8), ("evidence@4k", 0.85)]
+)
+def test_quality_floor(run, metric, floor):
+    assert run["overall"]["default"][metric]["value"] >= floor
+
+
+def test_meaning_finds_the_paraphrases_that_words_cannot(run):
+    found = {name: each["R@5"]["value"] for name, each in run["groups"]["paraphrase"].items()}
+    assert found["file-bm25"] <= 0.5
+    assert found["default"] >= 0.7
+
+
+def test_the_trec_export_gives_the_same_figures(run, output):
+    qrels = list(ir_measures.read_trec_qrels(str(output / "qrels.txt")))
+    assert list(run["overall"]) == ["default", "file-bm25", "vectors", "rrf"]
+    for system, figures in run["overall"].items():
+        ranking = ir_measures.read_trec_run(str(output / f"{system}.run"))
+        (value,) = ir_measures.calc_aggregate([ir_measures.nDCG @ 10], qrels, ranking).values()
+        assert value == pytest.approx(figures["nDCG@10"]["value"])
+
+
+def test_a_run_repeats_exactly(run, cli, examples, examples_home, output):
+    again = cli("eval", "run", examples, "--no-baselines", "--json", home=examples_home)
+    saved = json.loads(again.stdout)["saved"]
+    assert saved.startswith(str(examples_home))
+    result = json.loads(cli("eval", "compare", output / "run.json", saved, "--json").stdout)
+    assert (result["same_data"], result["won"], result["lost"]) == (True, [], [])
+    assert {difference["p_value"] for difference in result["metrics"].values()} == {1}
+
+
+def test_history_goes_to_the_default_system_alone(run):
+    found = {name: each["MRR@10"]["value"] for name, each in run["groups"]["follow-up"].items()}
+    assert found.pop("default") > max(found.values())

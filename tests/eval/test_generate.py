@@ -1,0 +1,60 @@
+import json
+
+from cogvec_eval.files import read_lines
+from cogvec_eval.queries import Label, read_queries
+
+NOTES = {
+    "bees.md": (
+        "<!-- L0: Keeping two hives on the roof -->\n# Bees\n\n"
+        "## When the colony swarms\n\nCatch the queen in a box.\n\n"
+        "## Notes for next time\n\nWear gloves.\n"
+    ),
+    "food/mead.md": (
+        "---\ndescription: >\n  Fermenting honey\n  into a drink\ntags: [brewing]\n---\n# Mead\n\n"
+        "Use wine yeast.\n\nThe honey comes from our own hives. See [[bees|the bees]].\n\n"
+        "## Notes for next time\n\nThis sentence has a link that leads [[nowhere]].\n\n"
+        "```sh\n# not a heading at all\necho this is no link to the [[bees]]\n```\n"
+    ).encode("utf-16"),
+}
+
+
+def test_each_kind_of_query_is_derived_and_its_text_taken_out(cli, write, tmp_path):
+    vault, out = write(NOTES), tmp_path / "suite"
+    before = {path: (vault / path).read_bytes() for path in NOTES}
+    cli("eval", "generate", out, "--vault", vault)
+
+    queries = read_queries(out / "queries.jsonl")
+    assert {(q.group, q.text, *q.relevant) for q in queries} == {
+        ("summary", "Keeping two hives on the roof", Label("bees.md")),
+        ("summary", "Fermenting honey into a drink", Label("food/mead.md")),
+        ("heading", "When the colony swarms", Label("bees.md", 6)),
+        ("link", "The honey comes from our own hives. See", Label("bees.md")),
+    }
+    copy = {path: read_lines(out / "vault" / path) for path in NOTES}
+    text = str(copy)
+    assert not any(word in text for word in ("roof", "swarms", "Fermenting", "drink", "our own"))
+    assert copy["bees.md"][5] == "Catch the queen in a box."
+    assert "tags: [brewing]" in text
+    assert before == {path: (vault / path).read_bytes() for path in NOTES}
+    assert json.loads(cli("eval", "run", out, "--no-baselines", "--json").stdout)["synthetic"] == 4
+
+
+def test_a_seed_gives_the_same_suite_with_no_query_left_in_it(
+    cli, examples, examples_home, tmp_path
+):
+    for name in "ab":
+        arguments = [tmp_path / name, "--count", 30, "--vault", examples / "vault"]
+        cli("eval", "generate", *arguments, home=examples_home)
+    queries = read_queries(tmp_path / "a" / "queries.jsonl")
+    assert queries == read_queries(tmp_path / "b" / "queries.jsonl")
+    assert len(queries) == 30
+    copies = (" ".join(read_lines(path)) for path in (tmp_path / "a").rglob("*.md"))
+    everything = " ".join(copies).casefold()
+    assert [query.id for query in queries if query.text.casefold() in everything] == []
+
+
+def test_generating_needs_material_and_a_folder_outside_the_vault(cli, write, tmp_path):
+    generate = ["--vault", vault := write({"a.md": "Just a line."}), "eval", "generate"]
+    assert "inside the vault" in cli(*generate, vault / "suite", code=1).stderr
+    assert "no link sentence" in cli(*generate, tmp_path / "suite", code=1).stderr
+    assert not (tmp_path / "suite").exists()

@@ -1,0 +1,94 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogvec_eval.draft import safe_name
+from cogvec_eval.files import read_lines
+from cogvec_eval.queries import Label, read_queries
+
+BEIR = {
+    "corpus.jsonl": "\n".join(
+        json.dumps({"_id": name, "title": title, "text": text})
+        for name, title, text in [
+            ("a", "Bees", "Bees make honey."),
+            ("A", "", "Ants dig tunnels."),
+            ("../up", "Owls", "Owls hunt at night."),
+        ]
+    ),
+    "queries.jsonl": '{"_id": 1, "text": "honey"}\n{"_id": 2, "text": "owl"}\n'
+    '{"_id": 3, "text": "x"}',
+    "qrels/test.tsv": "query-id\tcorpus-id\tscore\r\n"
+    "1\ta\t2\r\n1\tA\t0\r\n2\t../up\t1\r\n3\tz\t1\r\n",
+}
+LOCOMO = {
+    "sample_id": "conv-1",
+    "conversation": {
+        "speaker_a": "Ana",
+        "speaker_b": "Ben",
+        "session_1_date_time": "1:56 pm on 8 May, 2023",
+        "session_1": [
+            {"speaker": "Ana", "dia_id": "D1:1", "text": "I got\na dog!", "blip_caption": "a pug"},
+            {"speaker": "Ben", "dia_id": "D1:2", "text": "I took up chess."},
+        ],
+        "session_2_date_time": "9:00 am on 9 May, 2023",
+    },
+    "qa": [
+        {"question": "What is new?", "evidence": ["D1:1; D:1:02"], "category": 1},
+        {"question": "Who knows?", "evidence": ["D9:9"], "category": 3},
+    ],
+}
+
+
+def test_beir_becomes_a_suite_that_runs(cli, write, tmp_path):
+    suite = tmp_path / "suite"
+    result = cli("eval", "import", write(BEIR), suite)
+    assert "document z is not in the corpus" in result.stderr
+    honey, owl = read_queries(suite / "queries.jsonl")
+    assert honey.relevant == (Label("doc-a.md"),)
+    assert read_lines(suite / "vault" / owl.files[0]) == ["# Owls", "", "Owls hunt at night."]
+    assert len(list((suite / "vault").iterdir())) == 3
+    cli("eval", "run", suite, "--no-baselines", "--fail-under", "R@1=1")
+    assert "not empty" in cli("eval", "import", write(BEIR), suite, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"qrels/test.tsv": "1\ta\t1\n2 b 1\n"}, "line 2: expected query id"),
+        ({"corpus.jsonl": '{"text": "no id"}'}, "line 1: a BEIR record"),
+        ({"corpus.jsonl": '{"_id": 1, "text": ""}\n' * 2}, "used twice"),
+        ({"qrels/test.tsv": ""}, "holds no query"),
+    ],
+)
+def test_a_broken_beir_folder_writes_nothing(cli, write, tmp_path, change, cause):
+    assert cause in cli("eval", "import", write(BEIR | change), tmp_path / "out", code=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_locomo_labels_land_on_the_cited_turns(cli, write, tmp_path):
+    source = write({"locomo.json": json.dumps([LOCOMO])}) / "locomo.json"
+    report = json.loads(cli("eval", "import", source, tmp_path / "out", "--json").stdout)
+    assert (report["notes"], report["groups"]) == (1, {"category-1": 1})
+    assert "conv-1-1: turn D9:9 is not in the conversation" in report["warnings"]
+    (query,) = read_queries(tmp_path / "out" / "queries.jsonl")
+    assert query.files == ["conv-1/2023-05-08-chat-01.md"]
+    lines = read_lines(tmp_path / "out" / "vault" / query.files[0])
+    assert [lines[label.line - 1] for label in query.relevant] == [
+        "- Ana: I got a dog! (photo: a pug)",
+        "- Ben: I took up chess.",
+    ]
+
+
+@pytest.mark.parametrize("content", [{}, [1], [{"sample_id": "a"}], [LOCOMO, LOCOMO]])
+def test_other_json_is_refused(cli, write, tmp_path, content):
+    source = write({"x.json": json.dumps(content)}) / "x.json"
+    assert "LoCoMo's" in cli("eval", "import", source, tmp_path / "out", code=1).stderr
+
+
+@given(st.sets(st.text("aA./\\ é-", max_size=3) | st.text()))
+def test_names_stay_distinct_and_inside_their_folder(identifiers):
+    names = {safe_name(identifier).casefold() for identifier in identifiers}
+    assert len(names) == len(identifiers)
+    assert not any(name.startswith(".") or set(name) & set("/\\") for name in names)
