@@ -1,0 +1,1 @@
+"""Turns a folder of Markdown into a searchable index. Internal: programs use `cogvec.Vault`."""

@@ -1,0 +1,5 @@
+"""`python -m cogvec`."""
+
+from cogvec.cli import main
+
+main(prog_name="cogvec")

@@ -1,0 +1,70 @@
+"""The `cogvec` command."""
+
+import io
+import logging
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cogvec import __version__
+from cogvec.cli.common import printable, vault_option
+from cogvec_indexer.errors import CogvecError
+
+# A command's module is imported only when it is called, so its one-line help lives here.
+COMMANDS = {
+    "recall": ("cogvec.cli.recall:recall", "Find the passages that answer a question."),
+    "show": ("cogvec.cli.notes:show", "Print a note's summary, outline or text."),
+    "links": ("cogvec.cli.notes:links", "List the links out of a note and back to it."),
+    "related": ("cogvec.cli.recall:related", "Find the notes closest to one note."),
+    "init": ("cogvec.cli.setup:init", "Make a folder a vault."),
+    "trust": ("cogvec.cli.setup:trust", "Approve a vault."),
+    "index": ("cogvec.cli.index:index", "Bring the index up to date."),
+    "status": ("cogvec.cli.index:status", "Say what is indexed and what is wrong."),
+    "eval": ("cogvec_eval.cli:command", "Measure how well recall works."),
+    "completion": ("cogvec.cli.setup:completion", "Print the script for shell completion."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, name = COMMANDS[cmd_name][0].partition(":")
+        command: click.Command = getattr(import_module(module), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (CogvecError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(printable(record.getMessage()) + "\n")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="cogvec %(version)s")
+@vault_option
+def main() -> None:
+    """Local semantic memory for coding agents, over a vault of Markdown."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("cogvec")
+    logger.setLevel(logging.INFO)
+    if not any(isinstance(handler, _ToStderr) for handler in logger.handlers):
+        logger.addHandler(_ToStderr())

@@ -1,0 +1,61 @@
+"""`index` and `status`."""
+
+import click
+
+from cogvec.cli.common import (
+    counted,
+    echo,
+    echo_json,
+    index_with_progress,
+    json_option,
+    open_vault,
+    vault_option,
+)
+
+_LISTED = 20
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="Read every note again. Vectors are reused.")
+@vault_option
+@json_option
+def index(rebuild: bool, as_json: bool) -> None:
+    """Bring the index up to date. An interrupted run resumes where it stopped."""
+    with open_vault() as vault:
+        report = index_with_progress(vault, rebuild)
+    if as_json:
+        return echo_json(report)
+    return echo(
+        f"{counted(report.notes, 'note')}, {counted(report.passages, 'passage')}. "
+        f"Files: {report.added:,} added, {report.changed:,} changed, {report.removed:,} removed. "
+        f"{counted(report.embedded, 'text')} embedded."
+    )
+
+
+@click.command()
+@vault_option
+@json_option
+def status(as_json: bool) -> None:
+    """Say what is indexed and what is wrong. Exits 1 if embedding fails."""
+    with open_vault() as vault:
+        state = vault.status()
+    if as_json:
+        echo_json(state)
+    else:
+        sizes = (state.notes, "note"), (state.sections, "section"), (state.passages, "passage")
+        echo(f"Vault     {state.vault} ({'trusted' if state.trusted else 'not trusted'})")
+        echo(f"Index     {state.index}")
+        echo(f"Model     {state.model} ({state.backend or 'not loaded'})")
+        echo(f"Holds     {', '.join(counted(*size) for size in sizes)}")
+        _listing("Pending", state.pending, " to embed; run `cogvec index`")
+        _listing("Problems", [f"{problem.path}: {problem.cause}" for problem in state.problems])
+    if state.failure:
+        raise click.ClickException(f"Embedding fails. {state.failure}")
+
+
+def _listing(label: str, lines: list[str], remark: str = "") -> None:
+    echo(f"{label:<10}{f'{len(lines):,}{remark}' if lines else 'none'}")
+    for line in lines[:_LISTED]:
+        echo(f"  {line}")
+    if lines[_LISTED:]:
+        echo(f"  and {len(lines) - _LISTED:,} more; --json lists all")

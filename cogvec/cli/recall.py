@@ -1,0 +1,100 @@
+"""`recall` and `related`."""
+
+from typing import Any
+
+import click
+
+from cogvec.cli.common import (
+    echo_json,
+    json_option,
+    open_vault,
+    progress_bar,
+    vault_option,
+    warn,
+)
+from cogvec.cli.hits import print_hits
+from cogvec.recall.hits import Hits
+
+_count_option = click.option(
+    "-k", type=click.IntRange(1, 1_000), default=10, show_default=True, help="How many hits."
+)
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in given:
+        key, equals, value = pair.partition("=")
+        if not (key.strip() and equals):
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE.")
+        if pairs.setdefault(key, value) != value:
+            raise click.BadParameter(f"{key!r} is given twice.")
+    return pairs
+
+
+@click.command()
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@_count_option
+@click.option(
+    "--level",
+    type=click.IntRange(0, 2),
+    default=2,
+    help="0 notes, 1 sections, 2 passages (default).",
+)
+@click.option("--budget", metavar="CHARS", type=click.IntRange(1), help="At most this much text.")
+@click.option(
+    "--mode",
+    type=click.Choice(["blend", "keyword", "vector"], case_sensitive=False),
+    default="blend",
+    help="Which signals rank. Default: blend.",
+)
+@click.option("--rerank", is_flag=True, help="Reorder the best hits with a cross-encoder.")
+@click.option("--history", metavar="PROMPT", multiple=True, help="Earlier prompts, oldest first.")
+@click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
+@click.option("--path", metavar="PATH", multiple=True, help="Only this file, folder or glob.")
+@click.option("--domain", metavar="NAME", multiple=True, help="Only this domain.")
+@click.option("--tag", metavar="TAG", multiple=True, help="Only with this tag.")
+@click.option(
+    "--tier",
+    type=click.Choice(["hot", "warm", "glacier"], case_sensitive=False),
+    multiple=True,
+    help="Only this tier.",
+)
+@click.option(
+    "--where",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="Only with this entry field or frontmatter value.",
+)
+@click.option("--since", metavar="DATE", help="Only what is dated then or later.")
+@click.option("--until", metavar="DATE", help="Only what is dated then or earlier.")
+@click.option("--as-of", metavar="DATE", help="Ask what held on that day.")
+@vault_option
+@json_option
+def recall(words: tuple[str, ...], explain: bool, as_json: bool, **options: Any) -> None:
+    """Find the passages that answer QUERY. Indexes what has changed first."""
+    query = " ".join(words)
+    with open_vault() as vault, progress_bar() as progress:
+        hits = vault.recall(query, progress=progress, **options)
+    _report({"query": query}, hits, as_json, explain)
+
+
+@click.command()
+@click.argument("path")
+@_count_option
+@vault_option
+@json_option
+def related(path: str, k: int, as_json: bool) -> None:
+    """Find the notes closest to the note PATH, by meaning and by links."""
+    with open_vault() as vault, progress_bar() as progress:
+        hits = vault.related(path, k, progress=progress)
+    _report({"path": path}, hits, as_json)
+
+
+def _report(asked: dict[str, str], hits: Hits, as_json: bool, explain: bool = False) -> None:
+    for notice in hits.notices:
+        warn(notice)
+    if as_json:
+        echo_json(asked | {"hits": hits, "complete": hits.complete, "notices": hits.notices})
+    else:
+        print_hits(hits, asked.get("query", ""), explain)

@@ -1,0 +1,56 @@
+"""`init`, `trust` and `completion`."""
+
+import click
+from click.shell_completion import get_completion_class
+
+from cogvec.cli.common import echo, echo_json, json_option, named_vault, vault_option
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False))
+@vault_option
+@json_option
+def init(folder: str | None, as_json: bool) -> None:
+    """Make FOLDER a vault, and trust it.
+
+    Writes a .cogvec.toml there unless it has one. FOLDER defaults to the memory/ or .claude/
+    folder right here, else to the working folder.
+    """
+    from cogvec import Vault
+
+    root = Vault.init(folder or named_vault()).root
+    if as_json:
+        return echo_json({"vault": str(root), "trusted": True})
+    return echo(f'{root} is a trusted vault. Add Markdown notes, then: cogvec recall "a question"')
+
+
+@click.command()
+@click.option("--revoke", is_flag=True, help="Take the approval back.")
+@vault_option
+@json_option
+def trust(revoke: bool, as_json: bool) -> None:
+    """Approve a vault.
+
+    A trusted vault may be served to an agent, reach outside its folder by `sources` or symlinks,
+    and choose a model. Read a stranger's notes and .cogvec.toml first.
+    """
+    from cogvec.home import Home
+    from cogvec.locate import locate_vault
+
+    root = locate_vault(named_vault())
+    Home.locate().set_trust(root, not revoke)
+    if as_json:
+        return echo_json({"vault": str(root), "trusted": not revoke})
+    return echo(f"{root} is {'no longer' if revoke else 'now'} trusted.")
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script for shell completion.
+
+    For bash, add this to ~/.bashrc: eval "$(cogvec completion bash)"
+    """
+    if script := get_completion_class(shell):
+        click.echo(script(context.find_root().command, {}, "cogvec", "_COGVEC_COMPLETE").source())

@@ -1,0 +1,88 @@
+"""One open vault: its settings and its index. Every door and feature works through this."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cogvec.config import load_config
+from cogvec.discovery import CONFIG_NAME
+from cogvec.home import Home
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.indexer import Indexer, Progress
+from cogvec_indexer.scan import Problem, Scanner
+from cogvec_models import DEFAULT_MODEL, ModelError, load_embedder
+
+# How long a query may spend on indexing before it answers from what is ready.
+_FIRST_WAIT_SECONDS = 15.0
+_LATER_WAIT_SECONDS = 2.0
+
+
+@contextmanager
+def clear_errors() -> Iterator[None]:
+    """Turn what the model or the machine raises into the one error that callers handle."""
+    try:
+        yield
+    except ModelError as error:
+        raise CogvecError(str(error)) from error
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        raise CogvecError(
+            f"{error.strerror or error}{where}. Check the permissions and free space there; "
+            "COGVEC_HOME moves cogvec's own files."
+        ) from error
+
+
+class Core:
+    """Threads may share one."""
+
+    def __init__(self, root: Path, home: Home, model: str | None = None) -> None:
+        self.root, self.home, self.chosen_model = root, home, model
+        self.folder = home.index_folder(root)
+        self.trusted = home.is_trusted(root)
+        self.config, self.notices = load_config(root, home, self.trusted)
+        self.model = model or os.environ.get("COGVEC_MODEL") or self.config.model or DEFAULT_MODEL
+        self._indexer: Indexer | None = None
+        self._opening = threading.Lock()
+        self._wait = _FIRST_WAIT_SECONDS
+
+    @property
+    def indexer(self) -> Indexer:
+        """Loads the model on first use."""
+        with self._opening:
+            if self._indexer is None:
+                model = load_embedder(self.model)
+                self._indexer = Indexer(self._scanner(), self.folder, model)
+            return self._indexer
+
+    def catch_up(self, progress: Progress | None = None) -> list[str]:
+        """Index all changed text, and embed as much as a query can wait for. Returns notices."""
+        indexer, started = self.indexer, time.monotonic()
+        indexer.refresh(progress)
+        seconds = max(self._wait - (time.monotonic() - started), _LATER_WAIT_SECONDS)
+        self._wait = _LATER_WAIT_SECONDS
+        try:
+            indexer.embed(progress, seconds)
+        except ModelError as error:
+            return [f"Embedding failed: {error}"]
+        return []
+
+    def problems(self) -> list[Problem]:
+        """All that keeps something out of the index."""
+        return [Problem(CONFIG_NAME, notice) for notice in self.notices] + self.indexer.problems()
+
+    def changed_notes(self) -> list[str]:
+        """The notes that changed since the last whole run. Needs no model."""
+        return self._scanner().changed_since_saved()
+
+    def _scanner(self) -> Scanner:
+        sources = tuple(map(Path, self.config.sources))
+        return Scanner(self.root, sources, self.trusted, self.folder / "digests.json")
+
+    def close(self) -> None:
+        """Let go of the index in memory."""
+        if self._indexer:
+            self._indexer.scanner.save()
+        self._indexer = None

@@ -1,0 +1,40 @@
+"""Which vault is meant. The hook uses this too, so it imports nothing but `os`."""
+
+import os
+
+CONFIG_NAME = ".cogvec.toml"
+
+
+def nearest_vault(start: str) -> str | None:
+    """The nearest vault at or above `start`, else the one in Cog's default place."""
+    folder = os.path.realpath(start)
+    while True:
+        if os.path.isfile(os.path.join(folder, CONFIG_NAME)) and not holds_home(folder):
+            return folder
+        # A home folder's `.claude` belongs to the agent, not to a project.
+        for name in ("memory",) if holds_home(folder) else ("memory", ".claude"):
+            if _holds_notes(candidate := os.path.join(folder, name)):
+                return candidate
+        folder, below = os.path.split(folder)
+        if not below:
+            break
+    default = os.path.join(os.path.expanduser(os.environ.get("COG_HOME") or "~/cog"), "memory")
+    return os.path.realpath(default) if os.path.isdir(default) else None
+
+
+def holds_home(folder: str) -> bool:
+    """Whether `folder` is the user's home folder, or one above it."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    return os.path.join(home, "").startswith(os.path.join(os.path.realpath(folder), ""))
+
+
+def _holds_notes(folder: str) -> bool:
+    """A source package called `memory`, or a `.claude` with only settings, is no vault."""
+    if holds_home(folder) or os.path.exists(os.path.join(folder, "__init__.py")):
+        return False
+    for looked, (_, _, names) in enumerate(os.walk(folder)):
+        if any(n == CONFIG_NAME or n.lower().endswith((".md", ".markdown")) for n in names):
+            return True
+        if looked > 100:
+            break
+    return False

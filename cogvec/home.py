@@ -1,0 +1,66 @@
+"""Where cogvec keeps what is its own: indexes, approvals and the user's config."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import private_folder, write_atomically
+from cogvec_indexer.text import decode
+
+TRUST_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Home:
+    """`COGVEC_HOME`, or else the platform's user folders."""
+
+    folder: Path
+    config_file: Path
+
+    @classmethod
+    def locate(cls, folder: str | os.PathLike[str] | None = None) -> "Home":
+        """The home in `folder` if one is given, else the user's."""
+        if named := folder or os.environ.get("COGVEC_HOME"):
+            place = Path(named).expanduser().resolve()
+            return cls(place, place / "config.toml")
+        return cls(
+            platformdirs.user_data_path("cogvec", appauthor=False),
+            platformdirs.user_config_path("cogvec", appauthor=False) / "config.toml",
+        )
+
+    def index_folder(self, vault: Path) -> Path:
+        """The hash tells `x/app` from `y/app`; the name is for people."""
+        name = re.sub(r"[^A-Za-z0-9]+", "-", vault.name).strip("-")[:30] or "vault"
+        return self.folder / "indexes" / f"{name}-{hashlib.sha256(bytes(vault)).hexdigest()[:12]}"
+
+    def is_trusted(self, vault: Path) -> bool:
+        """Whether the user approved this vault."""
+        return str(vault) in self._trusted()
+
+    def set_trust(self, vault: Path, trusted: bool) -> None:
+        """Approve a vault, or take the approval back."""
+        with FileLock(private_folder(self.folder) / "trust.lock"):
+            vaults = self._trusted() - {str(vault)} | ({str(vault)} if trusted else set())
+            record = {"format": TRUST_FORMAT, "vaults": sorted(vaults)}
+            write_atomically(self.folder / "trust.json", json.dumps(record, indent=2).encode())
+
+    def _trusted(self) -> set[str]:
+        file = self.folder / "trust.json"
+        try:
+            record = json.loads(decode(file.read_bytes()))
+            if record["format"] != TRUST_FORMAT:
+                raise CogvecError(f"{file} was written by a newer cogvec. Upgrade cogvec.")
+            return set(record["vaults"])
+        except (FileNotFoundError, NotADirectoryError):
+            return set()
+        except (ValueError, KeyError, TypeError) as error:
+            raise CogvecError(
+                f"{file} is damaged ({error}). Delete it, then run `cogvec trust` in each vault."
+            ) from error

@@ -1,0 +1,114 @@
+"""Reading a note, or one of its sections, at a chosen level."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from cogvec.config import suggestion
+from cogvec.links import Names
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.chunk import CARD, SECTION, TRAIL, Chunk
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.scan import read_file
+from cogvec_indexer.text import decode, split_lines
+
+
+@dataclass(frozen=True)
+class Heading:
+    """One line of an outline. The range takes in its subsections."""
+
+    title: str
+    depth: int
+    start_line: int
+    end_line: int
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A note or a section. `text` is its summary, its outline or its lines, by `level`."""
+
+    path: str
+    level: int
+    heading: str
+    start_line: int
+    end_line: int
+    text: str
+    summary: str
+    outline: list[Heading]
+
+
+def find_note(catalog: Catalog, root: Path, name: str) -> str:
+    """The indexed note that a user means. Nothing outside the index can be named."""
+    names = catalog.derive(Names)
+    if name in names.cards:
+        return name
+    if Path(name).is_absolute():
+        name = Path(os.path.relpath(os.path.realpath(name), root)).as_posix()
+    if len(candidates := names.candidates(name)) > 1:
+        raise CogvecError(f"{name!r} could be any of: {', '.join(sorted(candidates)[:10])}.")
+    if found := names.resolve(name):
+        return found
+    if ".." in Path(name).parts:
+        raise CogvecError(f"{name!r} is outside the vault.")
+    raise CogvecError(f"No indexed note is called {name!r}.{suggestion(name, names.cards)}")
+
+
+def outline_of(chunks: list[Chunk]) -> list[Heading]:
+    """The headings among a note's rows."""
+    outline: list[Heading] = []
+    above: list[Chunk] = []
+    for row in chunks:
+        if row.level == SECTION and row.depth:
+            above = [parent for parent in above if parent.depth < row.depth]
+            title = row.heading.removeprefix(above[-1].heading + TRAIL if above else "")
+            outline.append(Heading(title, row.depth, row.start_line, row.end_line))
+            above.append(row)
+    return outline
+
+
+def read_excerpt(catalog: Catalog, root: Path, target: str, level: int) -> Excerpt:
+    """`target` is `PATH` or `PATH#Section`."""
+    name, anchor = _split_anchor(catalog, target)
+    path = find_note(catalog, root, name)
+    chunks = catalog.chunks(catalog.notes[path])
+    shown, outline = chunks[0], outline_of(chunks)
+    if anchor:
+        start = _find_heading(outline, anchor, path).start_line
+        shown = next(row for row in chunks if row.level == SECTION and row.start_line == start)
+        outline = [h for h in outline if shown.start_line <= h.start_line <= shown.end_line]
+    if level == CARD:
+        text = shown.text
+    elif level == SECTION:
+        text = "\n".join(
+            f"{'#' * h.depth} {h.title} ({h.start_line}-{h.end_line})" for h in outline
+        )
+    else:
+        lines = split_lines(decode(read_file(root / path)))
+        text = "\n".join(lines[shown.start_line - 1 : shown.end_line])
+    span = shown.start_line, shown.end_line
+    return Excerpt(path, level, shown.heading, *span, text, shown.text, outline)
+
+
+def _split_anchor(catalog: Catalog, target: str) -> tuple[str, str]:
+    """A file's name may hold a `#` too."""
+    if target in catalog.notes:
+        return target, ""
+    match = re.fullmatch(r"(.*?\.md)#(.*)", target, re.IGNORECASE)
+    name, _, anchor = (match[1], "", match[2]) if match else target.partition("#")
+    return name, anchor
+
+
+def _find_heading(outline: list[Heading], anchor: str, path: str) -> Heading:
+    def slug(title: str) -> str:
+        return re.sub(r"[\W_]+", " ", title.casefold()).strip()
+
+    for matches in (
+        lambda title: title.casefold() == anchor.strip().casefold(),
+        lambda title: slug(title) == slug(anchor),
+        lambda title: slug(title.partition("(")[0]) == slug(anchor),  # an entity, by its name
+    ):
+        if found := next((heading for heading in outline if matches(heading.title)), None):
+            return found
+    hint = suggestion(anchor, [heading.title for heading in outline])
+    raise CogvecError(f"{path} has no section {anchor!r}.{hint}")

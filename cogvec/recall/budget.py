@@ -1,0 +1,36 @@
+"""Fitting hits into a number of characters."""
+
+from dataclasses import replace
+
+from cogvec.recall.hits import Hit
+from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.terms import query_terms, term_ids
+
+
+def within_budget(hits: list[Hit], query: str, budget: int) -> list[Hit]:
+    """The leading hits that fit. The first that does not is trimmed to the lines that matter."""
+    kept: list[Hit] = []
+    for hit in hits:
+        if len(hit.text) > budget:
+            last = _best_lines(hit, query, budget)
+            if len(last.text) > budget:  # a part of a line is better than nothing, and no more
+                return kept or [replace(last, text=last.text[:budget])]
+            return [*kept, last]
+        kept.append(hit)
+        budget -= len(hit.text)
+    return kept
+
+
+def _best_lines(hit: Hit, query: str, budget: int) -> Hit:
+    """The line with most words of the query, and as many around it as fit."""
+    if hit.level != PASSAGE:
+        return hit
+    lines, wanted = hit.text.split("\n"), {term.id for term in query_terms(query)}
+    start = max(range(len(lines)), key=lambda n: len(wanted.intersection(term_ids(lines[n]))))
+    stop = start + 1
+    while stop < len(lines) and len("\n".join(lines[start : stop + 1])) <= budget:
+        stop += 1
+    while start and len("\n".join(lines[start - 1 : stop])) <= budget:
+        start -= 1
+    first, text = hit.start_line + start, "\n".join(lines[start:stop])
+    return replace(hit, start_line=first, end_line=first + stop - start - 1, text=text)

@@ -1,0 +1,155 @@
+"""Which passages a query may see. Filters apply before any cut to the top hits."""
+
+import datetime
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogvec.config import suggestion
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.dates import DateError, Period, parse_date
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.layout import TIERS
+from cogvec_indexer.vectors import Mask
+
+OneOrMore = str | Iterable[str]
+Day = str | datetime.date | None
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A passage must have any one of the paths, domains and tiers, and all the tags and fields."""
+
+    paths: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    tiers: tuple[str, ...] = ()
+    where: tuple[tuple[str, str], ...] = ()
+    since: int = 0
+    until: int = 0
+    as_of: int = 0
+
+    @classmethod
+    def parse(
+        cls,
+        path: OneOrMore = (),
+        domain: OneOrMore = (),
+        tag: OneOrMore = (),
+        tier: OneOrMore = (),
+        where: Mapping[str, object] | None = None,
+        since: Day = None,
+        until: Day = None,
+        as_of: Day = None,
+    ) -> "Filters":
+        """Filters from what a user typed."""
+        filters = cls(
+            tuple(p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in _names(path)),
+            tuple(name.casefold().strip("/") for name in _names(domain)),
+            tuple(name.casefold().lstrip("#") for name in _names(tag)),
+            tuple(name.casefold() for name in _names(tier)),
+            tuple((k.strip().casefold(), str(v).strip()) for k, v in (where or {}).items()),
+            _period(since).first,
+            _period(until).last,
+            _period(as_of).last,
+        )
+        for name in set(filters.tiers) - set(TIERS):
+            raise CogvecError(f"Unknown tier {name!r}.{suggestion(name, TIERS)}")
+        if filters.until and filters.since > filters.until:
+            raise CogvecError(f"Nothing can be both since {since} and until {until}.")
+        return filters
+
+    @property
+    def today(self) -> int:
+        """The day on which validity is judged."""
+        return self.as_of or datetime.date.today().toordinal()
+
+    def allowed(self, catalog: Catalog) -> Mask:
+        """The passages that pass."""
+        allowed, days = catalog.at(PASSAGE).copy(), catalog.numbers
+        if self.paths:
+            allowed &= _in_notes(catalog, lambda path: any(is_under(path, p) for p in self.paths))
+        if self.domains:
+            allowed &= np.any([_in_domain(catalog, name) for name in self.domains], axis=0)
+        if self.tiers:
+            allowed &= _having(catalog, "tier", self.tiers.__contains__)
+        for tag in self.tags:
+            allowed &= _tagged(catalog, tag)
+        for key, value in self.where:
+            allowed &= _with_field(catalog, key, value)
+        if self.since:
+            allowed &= days["last_day"] >= self.since
+        if self.until:
+            allowed &= (days["first_day"] > 0) & (days["first_day"] <= self.until)
+        if self.as_of:
+            start = np.where(days["valid_from"], days["valid_from"], days["first_day"])
+            is_plan = _having(catalog, "kind", ("event", "entity").__contains__)
+            allowed &= (start <= self.as_of) | is_plan  # their dates say nothing of when we knew
+        return allowed
+
+
+def is_under(path: str, pattern: str) -> bool:
+    """Whether `pattern` is this file, a folder above it, or a glob that matches it."""
+    if pattern in ("", ".") or f"{path}/".startswith((f"{pattern}/", f"{pattern}.md/")):
+        return True
+    is_glob = "*" in pattern or "?" in pattern
+    return is_glob and any(fnmatchcase(path, p) for p in (pattern, pattern.replace("**/", "")))
+
+
+def _names(names: OneOrMore | None) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+
+
+def _period(day: Day) -> Period:
+    if isinstance(day, datetime.date):
+        return Period(day.toordinal(), day.toordinal())
+    try:
+        return Period(0, 0) if day is None else parse_date(str(day))
+    except DateError as error:
+        raise CogvecError(f"{error}.") from None
+
+
+def _in_notes(catalog: Catalog, test: Callable[[str], bool]) -> Mask:
+    mask = np.zeros(len(catalog), bool)
+    for path, rows in catalog.notes.items():
+        if test(path):
+            mask[rows.start : rows.stop] = True
+    return mask
+
+
+def _having(catalog: Catalog, column: str, test: Callable[[str], bool]) -> Mask:
+    """Rows with a value that passes `test`, which sees each distinct value once."""
+    values, rows = catalog.table[column], np.arange(len(catalog))
+    if pa.types.is_list(values.type):
+        values, rows = pc.list_flatten(values), pc.list_parent_indices(values).to_numpy()
+    passing = pa.array([value for value in values.unique().to_pylist() if test(value)], pa.string())
+    mask = np.zeros(len(catalog), bool)
+    mask[rows[pc.is_in(values, passing).to_numpy()]] = True
+    return mask
+
+
+def _tagged(catalog: Catalog, tag: str) -> Mask:
+    return _having(catalog, "tags", lambda own: f"{own}/".startswith(f"{tag}/"))
+
+
+def _in_domain(catalog: Catalog, name: str) -> Mask:
+    """By id, by a task's `domain:` field, or by a folder that nests domains, as `work` may."""
+    return (
+        _having(catalog, "domain", name.__eq__)
+        | _having(catalog, "fields", lambda own: own.casefold() == f"domain={name}")
+        | _in_notes(catalog, lambda path: path.casefold().startswith(f"{name}/"))
+    )
+
+
+def _with_field(catalog: Catalog, key: str, value: str) -> Mask:
+    """An entry's own field, else its note's frontmatter."""
+    wanted = f"{key}={value}".casefold()
+    matches = _having(catalog, "fields", lambda own: own.casefold() == wanted)
+    has_key = _having(catalog, "fields", lambda own: own.startswith(f"{key}="))
+    matches |= matches[catalog.note_of] & ~has_key
+    return matches | _having(catalog, "kind", lambda kind: f"kind={kind}" == wanted)

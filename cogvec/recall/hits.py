@@ -1,0 +1,49 @@
+"""What a recall returns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+WEAK = 0.3  # below this confidence, a hit is probably beside the point
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A passage, or at level 1 a section and at level 0 a note."""
+
+    path: str
+    """Relative to the vault, with `/`."""
+    start_line: int
+    end_line: int
+    """From 1, inclusive."""
+    heading: str
+    text: str
+    """The lines as written. For a section its opening, and for a note its summary."""
+    score: float
+    """Orders the hits of one query; means nothing across queries."""
+    confidence: float
+    """From 0 to 1: how likely it is that this bears on the query at all."""
+    ref: str = ""
+    """A short id, derived from the content."""
+    level: int = 2
+    kind: str = "text"
+    """`text`, `observation`, `task`, `entity`, `fact` or `event`."""
+    status: str = "current"
+    """`current`, `expired`, `superseded` or `upcoming`."""
+    date: str | None = None
+    domain: str = ""
+    tier: str = "warm"
+    tags: list[str] = field(default_factory=list, hash=False)
+    signals: dict[str, float] = field(default_factory=dict, hash=False)
+    """Each signal's share of the score."""
+
+
+class Hits(list[Hit]):
+    """Hits, best first, with what a reader should know about them."""
+
+    def __init__(
+        self, hits: Iterable[Hit] = (), complete: bool = True, notices: Iterable[str] = ()
+    ) -> None:
+        super().__init__(hits)
+        self.complete = complete
+        """False while part of the vault is searched by keyword alone."""
+        self.notices = list(notices)

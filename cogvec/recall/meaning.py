@@ -1,0 +1,51 @@
+"""How close rows are to a query in meaning, on a scale that holds for any model and vault."""
+
+import numpy as np
+
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.chunk import CARD, PASSAGE, SECTION
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.vectors import Floats
+
+_SAMPLE = 400
+_MIN_SPREAD = 0.01
+
+
+def sample_of(catalog: Catalog, rows: Rows, size: int) -> Rows:
+    """Keys are hashes, so the smallest are a fair sample, whatever order the notes came in."""
+    keys = catalog.numbers["key"][rows]
+    return rows if len(rows) <= size else rows[keys <= np.partition(keys, size)[size]]
+
+
+class Meaning:
+    """Cosines to one vector, and their z-scores among the rows of the same level."""
+
+    def __init__(self, catalog: Catalog, vector: Floats) -> None:
+        self.catalog, self.vector = catalog, vector
+        cosines = [sample @ vector for sample in catalog.derive(_samples)]
+        self._scales = [
+            (float(c.mean()), max(float(c.std()), _MIN_SPREAD)) if len(c) else (0.0, 1.0)
+            for c in cosines
+        ]
+
+    def cosines(self, rows: Rows) -> Floats:
+        """A row that still waits for its vector borrows its section's, else its note's."""
+        ready = self.catalog.vectors.ready
+        for above in (self.catalog.section_of, self.catalog.note_of):
+            rows = np.where(ready[rows], rows, above[rows])
+        return self.catalog.vectors.get(rows) @ self.vector
+
+    def scores(self, rows: Rows, level: int) -> Floats:
+        """Z-scores of rows of one level. With no vector to go by, a row counts as average."""
+        (mean, spread), cosines = self._scales[level], self.cosines(rows)
+        return np.where(cosines, (cosines - mean) / spread, 0).astype(np.float32)
+
+
+def _samples(catalog: Catalog) -> list[Floats]:
+    samples: list[Floats] = []
+    for level in (CARD, SECTION, PASSAGE):
+        rows = np.flatnonzero(catalog.at(level) & catalog.vectors.ready)
+        if len(rows) < 20:  # too few to give a scale of their own
+            rows = np.flatnonzero(catalog.live & catalog.vectors.ready)
+        samples.append(catalog.vectors.get(sample_of(catalog, rows, _SAMPLE)))
+    return samples

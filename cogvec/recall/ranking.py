@@ -1,0 +1,110 @@
+"""The blend: gather candidates, score them, look closer at the best, and put them in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cogvec.recall.closeup import phrase_match, token_match
+from cogvec.recall.evidence import Evidence, Signals, blend
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.markup import plain
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.vectors import Floats, Mask
+from cogvec_models import Reranker
+from cogvec_models.lexicon import Lexicon
+
+POOL = 120  # candidates from each source
+HISTORY_TURNS = 4
+
+_CLOSE_UP = 50
+_RERANKED = 24
+_CARRY = 0.5  # of a prompt's scores, each turn
+_CARRIED_WORDS = 3.0
+
+
+@dataclass
+class Ranking:
+    """Passages, best first, with each signal's share of their scores."""
+
+    rows: Rows
+    shares: Signals
+
+    @property
+    def scores(self) -> Floats:
+        """The sum of the shares."""
+        return blend(self.shares, dict.fromkeys(self.shares, 1.0))
+
+    def add(self, signals: Signals, weights: dict[str, float]) -> None:
+        """Take in signals for the leading rows, or for all, and sort again."""
+        for name, values in signals.items():
+            if weights.get(name):
+                self.shares[name] = np.zeros(len(self.rows), np.float32)
+                self.shares[name][: len(values)] = values * weights[name]
+        order = np.argsort(-self.scores, kind="stable")
+        self.rows = self.rows[order]
+        self.shares = {name: values[order] for name, values in self.shares.items()}
+
+
+def rank(
+    asked: Evidence,
+    earlier: list[Evidence],
+    allowed: Mask,
+    weights: dict[str, float],
+    lexicon: Lexicon | None,
+    pool: int = POOL,
+) -> Ranking:
+    """Rank the allowed passages. `earlier` holds the prompts before this one, oldest first."""
+    catalog = asked.catalog
+    found = [asked.candidates(allowed, pool, weights)]
+    found += [prompt.candidates(allowed, pool // 6, weights) for prompt in earlier]
+    rows = np.unique(np.concatenate(found))
+    # Ties then fall the same way, whatever order the notes were indexed in.
+    rows = rows[np.argsort(catalog.numbers["key"][rows], kind="stable")]
+    ranking = Ranking(rows, {"passage_words": np.zeros(len(rows), np.float32)})
+    if not len(rows):
+        return ranking
+    signals = asked.signals(rows)
+    if earlier:
+        signals["history"] = _carried(asked, earlier, rows, weights)
+    ranking.add(signals, weights)
+    leading, closer = ranking.rows[:_CLOSE_UP], {}
+    if weights.get("phrase"):
+        closer["phrase"] = phrase_match(asked, leading)
+    if lexicon and (weights.get("tokens") or weights.get("nearby_tokens")):
+        closer |= token_match(catalog, lexicon, asked.text, leading)
+    ranking.add(closer, weights)
+    return ranking
+
+
+def rerank(
+    ranking: Ranking, catalog: Catalog, reranker: Reranker, query: str, weights: dict[str, float]
+) -> None:
+    """Add a cross-encoder's opinion of the leading passages. That beats replacing the blend."""
+    if chunks := [catalog.chunk(row) for row in ranking.rows[:_RERANKED]]:
+        logits = reranker.score(query, [f"{c.heading}\n{plain(c.visible)}" for c in chunks])
+        ranking.add({"rerank": logits - logits.min()}, weights)
+
+
+def demote_ended(ranking: Ranking, catalog: Catalog, day: int) -> None:
+    """Put what does not hold on `day` below the best that does, and below any half as good."""
+    start, end = (catalog.numbers[name][ranking.rows] for name in ("valid_from", "valid_until"))
+    ended, scores = (start > day) | ((end > 0) & (end <= day)), ranking.scores
+    if ended.any() and not ended.all():
+        halved = np.minimum(scores, scores / 2)
+        excess = max(halved[ended].max() - scores[~ended].max() + 0.01, 0)
+        ranking.add({"ended": ended * (halved - excess - scores)}, {"ended": 1.0})
+
+
+def _carried(
+    asked: Evidence, earlier: list[Evidence], rows: Rows, weights: dict[str, float]
+) -> Floats:
+    """Earlier prompts' scores, fading by the turn. This beats joining them into the query."""
+    carried = np.zeros(len(rows), np.float32)
+    for prompt in earlier:
+        signals = prompt.signals(rows)
+        carried += blend({n: v for n, v in signals.items() if n.endswith("meaning")}, weights)
+        for name in ("passage_words", "note_words"):
+            if weights.get(name) and signals[name].any():
+                carried += _CARRIED_WORDS * signals[name] / signals[name].max()
+        carried *= _CARRY
+    return carried

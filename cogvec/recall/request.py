@@ -1,0 +1,55 @@
+"""One question to the index, checked."""
+
+from dataclasses import dataclass, field
+
+from cogvec.config import check_weights, suggestion
+from cogvec.recall.filters import Filters
+from cogvec.recall.weights import DEFAULT_WEIGHTS, MODES
+from cogvec_indexer.errors import CogvecError
+
+MAX_QUERY_CHARS = 10_000
+MAX_HITS = 1_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `Vault.recall`."""
+
+    query: str
+    k: int = 10
+    level: int = 2
+    mode: str = "blend"
+    budget: int | None = None
+    history: tuple[str, ...] = ()
+    rerank: bool = False
+    weights: dict[str, float] = field(default_factory=DEFAULT_WEIGHTS.copy)
+    filters: Filters = field(default_factory=Filters)
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.query, *self.history)):
+            raise CogvecError("The query and each earlier prompt must be a string.")
+        if len(self.query) > MAX_QUERY_CHARS:
+            raise CogvecError(
+                f"The query has {len(self.query):,} characters; the limit is {MAX_QUERY_CHARS:,}."
+            )
+        if not self.query.strip():
+            raise CogvecError("The query is empty.")
+        if self.mode not in MODES:
+            raise CogvecError(f"Unknown mode {self.mode!r}.{suggestion(str(self.mode), MODES)}")
+        if self.budget is not None and (not isinstance(self.budget, int) or self.budget < 1):
+            raise CogvecError(f"The budget must be a count of characters, not {self.budget!r}.")
+        check_count(self.k)
+        check_level(self.level)
+        check_weights(self.weights)
+
+
+def check_count(k: int) -> None:
+    """Refuse a number of hits that is out of range."""
+    if not isinstance(k, int) or not 1 <= k <= MAX_HITS:
+        raise CogvecError(f"k must be a whole number from 1 to {MAX_HITS:,}, not {k!r}.")
+
+
+def check_level(level: int) -> None:
+    """Refuse a level that does not exist."""
+    if level not in (0, 1, 2):
+        raise CogvecError(f"The level must be 0, 1 or 2, not {level!r}.")

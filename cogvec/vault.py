@@ -1,0 +1,165 @@
+"""The public API."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from cogvec.core import Core, clear_errors
+from cogvec.health import IndexReport, Status, count, read_status
+from cogvec.home import Home
+from cogvec.links import Graph, Links, Names
+from cogvec.locate import Place, create_vault, locate_vault
+from cogvec.reading import Excerpt, find_note, read_excerpt
+from cogvec.recall.filters import Day, Filters, OneOrMore
+from cogvec.recall.hits import Hits
+from cogvec.recall.related import related_notes
+from cogvec.recall.request import Request, check_count, check_level
+from cogvec.recall.search import search
+from cogvec.recall.weights import DEFAULT_WEIGHTS
+from cogvec_indexer.chunk import CARD, PASSAGE
+from cogvec_indexer.indexer import Indexer, Progress
+
+
+class Vault:
+    """A folder of Markdown and its index. Every method raises `CogvecError` when it fails."""
+
+    def __init__(self, core: Core) -> None:
+        """Use `Vault.open` or `Vault.init`."""
+        self._core = core
+
+    @classmethod
+    @clear_errors()
+    def open(cls, path: Place = None, *, model: str | None = None, home: Place = None) -> Self:
+        """The vault at `path`, else the one that the environment or working folder points to.
+
+        `model` overrides the configured embedding model, and `home` overrides `COGVEC_HOME`.
+        """
+        return cls(Core(locate_vault(path), Home.locate(home), model))
+
+    @classmethod
+    @clear_errors()
+    def init(cls, path: Place = None, *, home: Place = None) -> Self:
+        """Make a folder a vault by giving it a `.cogvec.toml`, trust it, and open it."""
+        root = create_vault(path)
+        Home.locate(home).set_trust(root, True)
+        return cls.open(root, home=home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the index in memory."""
+        self._core.close()
+
+    @property
+    def root(self) -> Path:
+        """The vault's folder."""
+        return self._core.root
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weight of each ranking signal."""
+        return DEFAULT_WEIGHTS | self._core.config.weights
+
+    @clear_errors()
+    def trust(self, trusted: bool = True) -> None:
+        """Let the vault reach outside its folder, choose a model, and be served to an agent."""
+        old = self._core
+        old.home.set_trust(old.root, trusted)
+        old.close()
+        self._core = Core(old.root, old.home, old.chosen_model)
+
+    @clear_errors()
+    def index(self, *, rebuild: bool = False, progress: Progress | None = None) -> IndexReport:
+        """Bring the index fully up to date. `rebuild` reads every note again.
+
+        `progress` is told the stage, how much of it is done, and its size.
+        """
+        indexer = self._core.indexer
+        counts = indexer.refresh(progress, rebuild)
+        embedded = indexer.embed(progress)
+        indexer.tidy()
+        indexer.scanner.save()
+        sizes = count(indexer.catalog, CARD), count(indexer.catalog, PASSAGE)
+        changes = counts["added"], counts["changed"], counts["removed"]
+        return IndexReport(*sizes, *changes, embedded, self._core.problems())
+
+    @clear_errors()
+    def status(self) -> Status:
+        """What is indexed, what is pending, and what is wrong."""
+        return read_status(self._core)
+
+    @clear_errors()
+    def notes(self) -> list[str]:
+        """The path of every indexed note."""
+        with (indexer := self._refreshed()).lock:
+            return sorted(indexer.catalog.derive(Names).cards)
+
+    @clear_errors()
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        level: int = 2,
+        mode: str = "blend",
+        budget: int | None = None,
+        history: Sequence[str] | None = None,
+        rerank: bool = False,
+        weights: Mapping[str, float] | None = None,
+        path: OneOrMore = (),
+        domain: OneOrMore = (),
+        tag: OneOrMore = (),
+        tier: OneOrMore = (),
+        where: Mapping[str, object] | None = None,
+        since: Day = None,
+        until: Day = None,
+        as_of: Day = None,
+        progress: Progress | None = None,
+    ) -> Hits:
+        """The `k` best passages, sections (`level=1`) or notes (`level=0`), as the files are now.
+
+        `mode` is `blend`, `keyword` or `vector`. `budget` caps the characters of text returned.
+        `history` holds the earlier prompts, oldest first. `weights` overrides some of `.weights`.
+        """
+        filters = Filters.parse(path, domain, tag, tier, where, since, until, as_of)
+        earlier = (history,) if isinstance(history, str) else tuple(history or ())
+        chosen = self.weights | dict(weights or {})
+        request = Request(query, k, level, mode, budget, earlier, rerank, chosen, filters)
+        notices = self._core.notices + self._core.catch_up(progress)
+        hits = search(self._core, request)
+        hits.notices[:0] = notices
+        return hits
+
+    @clear_errors()
+    def show(self, path: str, level: int = 2) -> Excerpt:
+        """The summary (0), outline (1) or text (2) of `PATH` or `PATH#Section`."""
+        check_level(level)
+        with (indexer := self._refreshed()).lock:
+            return read_excerpt(indexer.catalog, self.root, str(path), level)
+
+    @clear_errors()
+    def links(self, path: str) -> Links:
+        """The links out of a note, and those back to it."""
+        with (indexer := self._refreshed()).lock:
+            found = find_note(indexer.catalog, self.root, str(path))
+            graph = indexer.catalog.derive(Graph)
+        return Links(found, list(graph.out.get(found, [])), list(graph.back.get(found, [])))
+
+    @clear_errors()
+    def related(self, path: str, k: int = 10, *, progress: Progress | None = None) -> Hits:
+        """The notes closest to one note, by meaning and by links."""
+        check_count(k)
+        notices = self._core.catch_up(progress)
+        with (indexer := self._core.indexer).lock:
+            found = find_note(indexer.catalog, self.root, str(path))
+            hits = related_notes(indexer.catalog, found, k)
+        hits.notices[:0] = notices
+        return hits
+
+    def _refreshed(self) -> Indexer:
+        self._core.indexer.refresh()
+        return self._core.indexer

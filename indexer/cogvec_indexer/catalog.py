@@ -1,0 +1,131 @@
+"""The index in memory: the store's rows as columns, with their postings and vectors."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from operator import itemgetter
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cogvec_indexer.chunk import CARD, PASSAGE, SECTION, Chunk
+from cogvec_indexer.postings import Postings, Rows
+from cogvec_indexer.vectors import Mask, VectorIndex
+
+T = TypeVar("T")
+
+_NUMBERS = ("level", "key", "first_day", "last_day", "valid_from", "valid_until")
+_CHUNK_FIELDS = [f.name for f in fields(Chunk) if f.name not in ("keywords", "embedded")]
+
+
+class Catalog:
+    """Rows are only ever appended; those of a changed note are marked dead.
+
+    A note's rows are consecutive and in reading order, and its card's row is its number.
+    """
+
+    def __init__(self, rows: pa.Table, dimension: int) -> None:
+        self.table: pa.Table = rows.drop_columns(["terms", "tokens"]).slice(0, 0)
+        self.postings, self.vectors = Postings(), VectorIndex(dimension)
+        self.notes: dict[str, range] = {}
+        self.versions: dict[str, str] = {}
+        self.live: Mask = np.zeros(0, bool)
+        self.lengths = np.zeros(0, np.float32)  # in terms
+        self.note_of: Rows = np.zeros(0, np.intp)
+        self.section_of: Rows = np.zeros(0, np.intp)
+        self.numbers: dict[str, NDArray[Any]] = {n: self.table[n].to_numpy() for n in _NUMBERS}
+        self._tokens: list[tuple[int, NDArray[np.int32], NDArray[np.int32]]] = []
+        self._derived: dict[Callable[[Catalog], Any], Any] = {}
+        self.update((), rows)
+        self._loaded = len(rows)
+
+    def __len__(self) -> int:
+        return len(self.live)
+
+    @property
+    def is_worn(self) -> bool:
+        """Whether so much has changed that loading afresh would pay."""
+        changed = len(self) - self._loaded + np.count_nonzero(~self.live)
+        return bool(changed > 2_000 + self._loaded / 4)
+
+    def update(self, stale: Iterable[str], rows: pa.Table) -> None:
+        """Forget the `stale` notes, and add the notes in `rows`."""
+        for path in stale:
+            self.versions.pop(path, None)
+            span = self.notes.pop(path, range(0))
+            self.live[span.start : span.stop] = False
+        if len(rows):
+            self._append(rows)
+        self._derived = {}
+
+    def _append(self, rows: pa.Table) -> None:
+        first, level = len(self), rows["level"].to_numpy()
+        numbers = np.arange(first, first + len(rows))
+        starts = np.flatnonzero(level <= CARD)
+        heads = rows.select(["path", "version"]).take(starts).to_pylist()
+        for head, start, stop in zip(heads, starts, [*starts[1:], len(rows)], strict=True):
+            self.notes[head["path"]] = range(first + start, first + stop)
+            self.versions[head["path"]] = head["version"]
+        self.postings.add(rows["terms"], first)
+        tokens = rows["tokens"].combine_chunks()
+        self._tokens.append((first, tokens.offsets.to_numpy(), tokens.values.to_numpy()))
+        self.vectors.grow(len(rows))
+        self.table = pa.concat_tables([self.table, rows.drop_columns(["terms", "tokens"])])
+        self.live = np.append(self.live, np.ones(len(rows), bool))
+        lengths = pc.list_value_length(rows["terms"]).to_numpy()
+        self.lengths = np.append(self.lengths, lengths.astype(np.float32))
+        self.note_of = np.append(self.note_of, np.maximum.accumulate(numbers * (level <= CARD)))
+        sections = np.maximum.accumulate(numbers * (level <= SECTION))
+        self.section_of = np.append(self.section_of, sections)
+        for name in _NUMBERS:
+            self.numbers[name] = np.append(self.numbers[name], rows[name].to_numpy())
+
+    def fill(self, keys: NDArray[np.int64], vectors: NDArray[np.float16]) -> None:
+        """Give each row that waits for one of `keys` its vector."""
+        waiting = self.pending()
+        places = pc.index_in(self.numbers["key"][waiting], pa.array(keys, pa.int64()))
+        places = places.fill_null(-1).to_numpy()
+        if (found := places >= 0).any():
+            self.vectors.put(waiting[found], vectors[places[found]])
+            self._derived = {}
+
+    def pending(self) -> Rows:
+        """The rows without a vector."""
+        return np.flatnonzero(self.live & ~self.vectors.ready & (self.numbers["level"] >= CARD))
+
+    def at(self, level: int) -> Mask:
+        """Which rows are live and of this level."""
+        return self.derive(_levels)[level]
+
+    def derive(self, build: "Callable[[Catalog], T]") -> T:
+        """`build(self)`, kept until the catalog next changes."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return cast("T", self._derived[build])
+
+    def value(self, column: str, row: int) -> Any:
+        """One cell."""
+        return self.table[column][int(row)].as_py()
+
+    def tokens(self, row: int) -> NDArray[np.int32]:
+        """A passage's distinct tokens."""
+        first, offsets, values = self._tokens[
+            bisect_right(self._tokens, row, key=itemgetter(0)) - 1
+        ]
+        return values[offsets[row - first] : offsets[row - first + 1]]
+
+    def chunk(self, row: int) -> Chunk:
+        """One row."""
+        return self.chunks(range(row, row + 1))[0]
+
+    def chunks(self, rows: range) -> list[Chunk]:
+        """Consecutive rows."""
+        part = self.table.slice(rows.start, len(rows)).select(_CHUNK_FIELDS)
+        return [Chunk(**row) for row in part.to_pylist()]
+
+
+def _levels(catalog: Catalog) -> list[Mask]:
+    return [catalog.live & (catalog.numbers["level"] == n) for n in (CARD, SECTION, PASSAGE)]

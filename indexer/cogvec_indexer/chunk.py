@@ -1,0 +1,248 @@
+"""The rows that stand for a note: its L0 card, then each L1 section with its L2 passages."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Protocol
+
+from cogvec_indexer import layout
+from cogvec_indexer.dates import Period, find_dates
+from cogvec_indexer.entries import ALWAYS_ENDED, Entry, read_day
+from cogvec_indexer.frontmatter import stated_summary
+from cogvec_indexer.markup import link_targets, links_in, plain, tags_in
+from cogvec_indexer.parse import Block, Note, Section, parse_note
+from cogvec_indexer.passages import Passage, cut_passages
+from cogvec_indexer.text import shorten
+
+SKIPPED, CARD, SECTION, PASSAGE = -1, 0, 1, 2
+TRAIL = " > "
+
+_OPENING_CHARS = 200
+_MAX_TAGS = 64
+_WORDY = re.compile(r"[^\W_]")
+
+
+class Window(Protocol):
+    """What chunking needs to know of the model."""
+
+    @property
+    def window(self) -> int:
+        """How many tokens it reads."""
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        """How many tokens each text has."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One row of the index. Lines count from 1, inclusive. Days are ordinals; 0 means none."""
+
+    path: str
+    level: int
+    start_line: int = 1
+    end_line: int = 1
+    heading: str = ""  # a card's title; otherwise the trail of headings
+    depth: int = 0  # of a section's heading
+    text: str = ""  # a card's summary, a section's opening, a passage as written
+    uncommented: str | None = None  # only where it differs from `text`
+    kind: str = "text"
+    domain: str = ""
+    tier: str = "warm"
+    tags: list[str] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)  # key=value; a card's are its frontmatter
+    aliases: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    first_day: int = 0
+    last_day: int = 0
+    valid_from: int = 0
+    valid_until: int = 0  # the first day on which it no longer holds
+    superseded: bool = False
+    problems: list[str] = field(default_factory=list)
+    keywords: str = ""  # what keyword search sees
+    embedded: str = ""  # what the model sees: never the path, so that a move embeds nothing
+
+    @property
+    def visible(self) -> str:
+        """The text without its comments."""
+        return self.text if self.uncommented is None else self.uncommented
+
+
+def chunk_note(
+    path: str, text: str, model: Window, domains: tuple[layout.Domain, ...] = ()
+) -> list[Chunk]:
+    """A note's rows, in reading order."""
+    note = parse_note(path, text)
+    first_heading = next((s for s in note.sections[1:2] if s.depth == 1), None)
+    title = shorten(note.header.first("title"), 200)
+    title = title or (first_heading.trail[0] if first_heading else "")
+    shared = _shared(path, note, title, domains)
+    rows = []
+    for section, following in zip(note.sections, [*note.sections[1:], None], strict=True):
+        is_parent = following is not None and following.depth > section.depth
+        if not section.blocks and section.depth and not is_parent:
+            section.blocks = [Block(section.start, section.body)]  # the heading is all it says
+        rows += _section_rows(note, section, title, shared, model)
+    return _with_card(note, title, shared, rows, model)
+
+
+def _shared(path: str, note: Note, title: str, domains: tuple[layout.Domain, ...]) -> Chunk:
+    """What all rows of a note inherit."""
+    header, report = note.header, partial(note.report, 0)
+    stated = " ".join(header.values.get("tags", []) + header.values.get("tag", []))
+    tags = re.findall(r"[^\s,;#]+", stated.casefold())
+    for block in (block for section in note.sections for block in section.blocks):
+        if not block.entry:
+            tags += tags_in(note.prose(block.start, block.end))
+    period = (
+        read_day(header.first("date", "created"), report)
+        or _span_of(find_dates(header.first("date_range")))
+        or next(find_dates(f"{PurePosixPath(path).stem} {title}"), None)
+        or read_day(header.first("updated", "modified"), report)
+    )
+    until = read_day(header.first("until", "expires"), report)
+    superseded = header.first("status").casefold().startswith(("superseded", "deprecated")) or bool(
+        header.first("superseded_by", "superseded-by")
+    )
+    shared = Chunk(
+        path,
+        CARD,
+        domain=header.first("domain").casefold() or layout.domain_of(path, domains),
+        tier=layout.tier_of(path),
+        tags=_distinct(tags)[:_MAX_TAGS],
+        valid_until=until.last + 1 if until else ALWAYS_ENDED if superseded else 0,
+        superseded=superseded,
+    )
+    return _dated(shared, period)
+
+
+def _section_rows(
+    note: Note, section: Section, title: str, shared: Chunk, model: Window
+) -> list[Chunk]:
+    if not section.blocks and not section.depth:
+        return []
+    context = _clip(TRAIL.join(_distinct([title, *section.trail])), model, model.window // 4)
+    dates = (period for name in section.trail[::-1] if name != title for period in find_dates(name))
+    shared = replace(_dated(shared, next(dates, None)), heading=TRAIL.join(section.trail))
+
+    def fits(text: str) -> bool:
+        return _fits(f"{context}\n{text}", model, model.window)
+
+    passages = [
+        _passage_row(note, passage, context, shared)
+        for passage in cut_passages(note, section.blocks, fits)
+        if _WORDY.search(passage.visible)
+    ]
+    opening = _opening(passages)
+    row = replace(
+        shared,
+        level=SECTION,
+        start_line=section.start + 1,
+        end_line=section.end,
+        depth=section.depth,
+        text=opening,
+        links=list(links_in(note.visible(section.start, section.body))),
+        embedded=_clip(f"{context}\n{opening}".strip(), model, model.window),
+    )
+    return [row, *passages]
+
+
+def _passage_row(note: Note, passage: Passage, context: str, shared: Chunk) -> Chunk:
+    visible = passage.visible
+    words = plain(visible)
+    has_code = not note.code.isdisjoint(range(passage.start, passage.end))
+    prose = note.prose(passage.start, passage.end) if has_code else visible
+    row = replace(
+        shared,
+        level=PASSAGE,
+        start_line=passage.start + 1,
+        end_line=passage.end,
+        text=passage.text,
+        uncommented=None if visible == passage.text else visible,
+        links=_distinct(links_in(prose)),
+        keywords=" ".join([context, words, *link_targets(visible)]),
+        embedded=f"{context}\n{words}".strip(),
+    )
+    return _as_entry(row, passage.entry, prose) if passage.entry else row
+
+
+def _as_entry(row: Chunk, entry: Entry, prose: str) -> Chunk:
+    # An archive's frontmatter lists the tags of all its entries, not of each.
+    inherited = [] if entry.tags and row.tier == "glacier" else row.tags
+    labelled = entry.fields.get("domain", "").casefold()
+    return replace(
+        _dated(row, entry.period),
+        kind=entry.kind,
+        tags=_distinct([*entry.tags, *tags_in(prose), labelled, *inherited])[:_MAX_TAGS],
+        fields=[f"{key}={value}" for key, value in entry.fields.items()],
+        valid_from=entry.valid_from,
+        valid_until=min(filter(None, (entry.valid_until, row.valid_until)), default=0),
+        superseded=entry.superseded or row.superseded,
+    )
+
+
+def _with_card(
+    note: Note, title: str, shared: Chunk, rows: list[Chunk], model: Window
+) -> list[Chunk]:
+    header, path = note.header, PurePosixPath(shared.path)
+    comments = (stated_summary(line) for line in note.lines[: header.length + 5])
+    stated = header.first("l0") or next(filter(None, comments), "")
+    stated = shorten(stated or header.first("summary", "description"), 500)
+    passages = [row for row in rows if row.level == PASSAGE]
+    summary = stated or _opening(passages)
+    listed = header.values.get("aliases", []) + header.values.get("alias", [])
+    aliases = _distinct(alias.strip() for value in listed for alias in value.split(","))
+    name = ", ".join(_distinct([title, *aliases]))
+    values = [value for listed in header.values.values() for value in listed]
+    card = replace(
+        shared,
+        end_line=max(len(note.lines), 1),
+        heading=title or path.stem,
+        text=summary,
+        aliases=aliases,
+        fields=[f"{key}={value}" for key, listed in header.values.items() for value in listed],
+        links=_distinct(links_in("\n".join(note.lines[: header.length]))),
+        problems=note.problems,
+        keywords=" ".join([*path.parent.parts, path.stem, path.name, title, stated, *values]),
+        embedded=_clip(f"{name}\n{summary} {' '.join(shared.tags)}".strip(), model, model.window),
+    )
+    if passages or not (stated or values):
+        return [card, *rows]
+    # A note that is only a header still needs lines to cite.
+    end = header.length or next(n for n, s in enumerate(note.lines, 1) if stated_summary(s))
+    while end > 1 and len("\n".join(note.lines[:end])) > 1_000:
+        end = min(end - 1, 50)
+    text = "\n".join(note.lines[:end])[:1_000]
+    stub = replace(shared, end_line=end, text=text, embedded=card.embedded)
+    return [card, replace(stub, level=SECTION), replace(stub, level=PASSAGE), *rows]
+
+
+def _opening(passages: list[Chunk]) -> str:
+    # A summary outlives any entry that may end, so it quotes none.
+    lasting = (row.visible for row in passages[:3] if not row.valid_until)
+    return shorten(plain("\n".join(lasting)), _OPENING_CHARS)
+
+
+def _dated(row: Chunk, period: Period | None) -> Chunk:
+    return replace(row, first_day=period.first, last_day=period.last) if period else row
+
+
+def _span_of(periods: Iterable[Period]) -> Period | None:
+    days = [day for period in periods for day in period]
+    return Period(min(days), max(days)) if days else None
+
+
+def _distinct(items: Iterable[str]) -> list[str]:
+    return [item for item in dict.fromkeys(items) if item]
+
+
+def _fits(text: str, model: Window, tokens: int) -> bool:
+    # No tokenizer makes more tokens than there are bytes, bar a leading space.
+    return len(text.encode()) < tokens or model.count_tokens([text])[0] <= tokens
+
+
+def _clip(text: str, model: Window, tokens: int) -> str:
+    while text and not _fits(text, model, tokens):
+        text = text[: len(text) * 3 // 4]
+    return text

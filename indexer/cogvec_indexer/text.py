@@ -1,0 +1,78 @@
+"""Bytes to text, for files as people really save them."""
+
+import codecs
+import re
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark is a prefix of this one
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_SAMPLE = 65_536
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_HIGH_RUN = re.compile(rb"[\x80-\xff]+")
+
+
+def decode(data: bytes) -> str:
+    """The text of a file, whatever its encoding."""
+    return decode_with_doubt(data)[0]
+
+
+def decode_with_doubt(data: bytes) -> tuple[str, str | None]:
+    """The text of a file, and a warning if its encoding had to be guessed."""
+    encoding = _unicode_encoding(data)
+    try:
+        return data.decode(encoding).lstrip("\ufeff"), None
+    except UnicodeDecodeError as error:
+        offset = error.start
+    text = data.decode(encoding, "replace").lstrip("\ufeff")
+    damaged = text.count("\ufffd")
+    intact = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    if encoding != "utf-8" or intact >= damaged:
+        return text, f"invalid {encoding.upper()} at byte {offset}; the bad bytes were replaced"
+    guess = _legacy_encoding(data)
+    return data.decode(guess, "replace"), f"not UTF-8; read as {guess}. Save it as UTF-8 to be sure"
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors number them. `str.splitlines` also breaks at form feeds and U+2028."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def is_binary(text: str) -> bool:
+    """Whether control characters are too common for this to be prose."""
+    sample = text[:_SAMPLE].rstrip("\x00") or text[:_SAMPLE]
+    return len(_CONTROL.findall(sample)) > len(sample) / 20 + 2
+
+
+def shorten(text: str, limit: int) -> str:
+    """`text` on one line, cut at a word to `limit` characters."""
+    text = " ".join(text[: limit * 4].split())
+    if len(text) <= limit:
+        return text
+    cut = text.rfind(" ", limit // 2, limit)
+    return text[: cut if cut > 0 else limit - 1] + "…"
+
+
+def _unicode_encoding(data: bytes) -> str:
+    for mark, encoding in _BOMS:
+        if data.startswith(mark):
+            return encoding
+    # Unmarked UTF-16 shows as zero bytes on one side of each pair.
+    even, odd = data[:_SAMPLE:2].count(0), data[1:_SAMPLE:2].count(0)
+    if max(even, odd) > max(min(len(data), _SAMPLE) / 20, 4 * min(even, odd), 1):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8"
+
+
+def _legacy_encoding(data: bytes) -> str:
+    # Detectors guess wildly on a few accents, which nearly always mean Western Windows.
+    runs = _HIGH_RUN.findall(data)
+    if sum(map(len, runs)) <= 1.5 * len(runs) + 2:
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    return match.encoding if match else "cp1252"

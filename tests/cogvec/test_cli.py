@@ -1,0 +1,94 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from cogvec import __version__
+from cogvec.cli import COMMANDS, main
+
+EXAMPLE = Path(__file__).parents[2] / "examples/vault"
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def imports_of(*arguments, **environment):
+    command = [sys.executable, "-X", "importtime", "-m", "cogvec", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
+    return {line.split(b"|")[-1].strip().decode() for line in done.stderr.splitlines()}, done.stdout
+
+
+def test_help_imports_nothing_heavy():
+    modules, _ = imports_of("--help")
+    assert "click" in modules
+    assert not modules & {"numpy", "pyarrow", "lancedb", "faiss", "onnxruntime", "rich", "sklearn"}
+
+
+def test_a_first_recall_indexes_by_itself_without_torch_in_any_locale():
+    query = "why did we drop redis? 東京"
+    modules, output = imports_of("recall", query, "--vault", EXAMPLE, PYTHONIOENCODING="ascii")
+    assert b"Redis" in output
+    assert "onnxruntime" in modules
+    assert not modules & {"torch", "sentence_transformers"}
+
+
+def test_json_hits_cite_lines_as_written():
+    answer = json.loads(run("--vault", EXAMPLE, "recall", "redis", "-k", 25, "--json").stdout)
+    assert (answer["query"], len(answer["hits"])) == ("redis", 25)
+    for hit in answer["hits"]:
+        lines = (EXAMPLE / hit["path"]).read_text().split("\n")
+        assert hit["text"] == "\n".join(lines[hit["start_line"] - 1 : hit["end_line"]])
+        assert hit.keys() >= {"heading", "score", "confidence", "ref"}
+
+
+def test_terminal_output(write):
+    root = write({"a.md": "# Caching\n\nWe dropped \x1b[2JRedis.\n", "b.md": "~~Use Varnish~~"})
+    output = run("recall", "dropping", "caches", "--explain", "--vault", root).stdout
+    assert "a.md:3  Caching" in output
+    assert "matched: Caching, dropped" in output
+    assert "passage_meaning +" in output
+    assert "b.md:1  [superseded]" in output
+    assert "\x1b" not in output
+    assert "weak" not in output
+    assert "weak" in run("recall", "medieval falconry gloves", "--vault", root).stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["init", "trust", "index", "status", "show a", "links a", "related a", "recall x"]
+)
+def test_each_command_prints_text_or_json(write, command):
+    root = write({"a.md": "See [[b]].", "b.md": "Hello."})
+    text, data = (run(*command.split(), "--vault", root, *flag) for flag in ([], ["--json"]))
+    assert (text.exit_code, data.exit_code) == (0, 0)
+    assert text.stdout.strip()
+    assert isinstance(json.loads(data.stdout), dict)
+
+
+def test_exit_codes(write, tmp_path):
+    root = write({})
+    assert run("recall", "x", "--vault", root).stdout == "No hits.\n"
+    assert run("recall", "x", "--where", "oops", "--vault", root).exit_code == 2
+    missing = run("recall", "x", "--vault", tmp_path / "nowhere")
+    assert (missing.exit_code, missing.stdout) == (1, "")
+    assert "nowhere is missing" in missing.stderr
+
+
+def test_status_fails_and_names_pending_files_when_the_model_does(write, monkeypatch):
+    run("index", "--vault", root := write({"old.md": "Old."}))
+    write({"new.md": "New."})
+    monkeypatch.setenv("COGVEC_MODEL", str(root / "no-model"))
+    status = run("status", "--vault", root)
+    assert status.exit_code == 1
+    assert "new.md" in status.stdout
+    assert "old.md" not in status.stdout
+
+
+def test_version_help_and_completion():
+    assert run("--version").stdout == f"cogvec {__version__}\n"
+    assert all(run(name, "--help").exit_code == 0 for name in COMMANDS)
+    assert "_COGVEC_COMPLETE" in run("completion", "zsh").stdout

@@ -1,0 +1,100 @@
+import pytest
+
+from cogvec import CogvecError, Vault
+from cogvec.config import save_weights
+from cogvec.home import Home
+
+
+@pytest.mark.parametrize(
+    ("files", "vault"),
+    [
+        ({".cogvec.toml": "", "memory/a.md": ""}, "."),
+        ({"memory/a.md": "", ".claude/a.md": ""}, "memory"),
+        ({"memory/__init__.py": "", "memory/a.md": "", ".claude/docs/a.md": ""}, ".claude"),
+    ],
+)
+def test_a_project_and_its_subfolder_share_a_vault(write, monkeypatch, files, vault):
+    project = write(files | {"src/deep/x.py": "", "src/.claude/settings.json": "{}"})
+    for folder in (project, project / "src/deep"):
+        monkeypatch.chdir(folder)
+        assert Vault.open().root == project / vault
+
+
+def test_the_argument_beats_the_environment_which_beats_the_folder(write, monkeypatch):
+    root = write({"memory/a.md": "", "x/a.md": "", "y/a.md": ""})
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("COGVEC_VAULT", "x")
+    assert (Vault.open().root.name, Vault.open("y").root.name) == ("x", "y")
+
+
+def test_a_home_folder_is_never_taken_for_a_vault(write, monkeypatch):
+    user = write({".cogvec.toml": "", ".claude/CLAUDE.md": "", "project/a.md": ""})
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.delenv("COG_HOME")
+    monkeypatch.chdir(user / "project")
+    with pytest.raises(CogvecError, match="--vault"):
+        Vault.open()
+    with pytest.raises(CogvecError, match="home folder"):
+        Vault.init(user)
+    write({"cog/memory/a.md": ""})
+    assert Vault.open().root == user / "cog/memory"
+
+
+def test_projects_of_one_name_have_private_indexes_of_their_own(write, home):
+    root = write({"x/app/a.md": "apples", "y/app/a.md": "pears"})
+    assert [Vault.open(root / p / "app").recall("fruit")[0].text for p in "xy"] == [
+        "apples",
+        "pears",
+    ]
+    assert [folder.stat().st_mode & 0o777 for folder in home.glob("indexes/*")] == [0o700] * 2
+
+
+def test_a_config_reaches_outside_only_once_trusted(write):
+    root = write({"v/.cogvec.toml": 'sources = ["../docs"]', "v/a.md": "in", "docs/b.md": "out"})
+    vault = Vault.open(root / "v")
+    assert vault.notes() == ["a.md"]
+    assert "cogvec trust" in vault.recall("out").notices[0]
+    vault.trust()
+    assert vault.show("../docs/b.md").text == "out"
+    vault.trust(False)
+    assert vault.notes() == ["a.md"]
+
+
+def test_a_config_chooses_the_model_only_once_trusted(write):
+    vault = Vault.open(write({".cogvec.toml": 'model = "./no-such-model"', "a.md": "text"}))
+    assert vault.status().failure is None
+    vault.trust()
+    assert "no-such-model" in vault.status().failure
+
+
+def test_init_keeps_an_existing_config(write):
+    root = write({".cogvec.toml": "# mine\n"})
+    assert Home.locate().is_trusted(Vault.init(root).root)
+    assert (root / ".cogvec.toml").read_text() == "# mine\n"
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("modle = 'x'", "Unknown key `modle`. Did you mean 'model'"),
+        ("model = 3", "`model` must be a string"),
+        ("[weights]\nphrase = nan", "must be a number"),
+        ("[weights]\nfrase = 1", "Did you mean 'phrase'"),
+        ("\nmodel = ", "line 2|end of document"),
+        ("sources = " + "[" * 5000, "nested too deeply"),
+        ("#" * 300_000, "262,144"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_config_names_its_fault(write, config, cause):
+    with pytest.raises(CogvecError, match=cause):
+        Vault.open(write({".cogvec.toml": config}))
+
+
+def test_a_config_as_windows_saves_it_is_read_and_updated(write, home):
+    (home / "config.toml").write_text("[weights]\nphrase = 1\ndate = 2")
+    root = write({".cogvec.toml": "# mine\r\n[Weights]\r\nphrase = 9\r\n".encode("utf-16")})
+    assert (Vault.open(root).weights["phrase"], Vault.open(root).weights["date"]) == (9, 2)
+    save_weights(root, {"phrase": 4})
+    assert Vault.open(root).weights["phrase"] == 4
+    assert (root / ".cogvec.toml").read_bytes().startswith(b"# mine\r\n")
