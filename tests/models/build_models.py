@@ -75,6 +75,6 @@ modules = json.loads((root / "own-code/modules.json").read_text())
 modules[1]["type"] = "custom.Pooling"
 (root / "own-code/modules.json").write_text(json.dumps(modules))
 
-default = SentenceTransformer("all-MiniLM-L6-v2", device="cpu", local_files_only=True)
+default = SentenceTransformer("all-MiniLM-L6-v2", device="cpu")
 record("default", default, "", "")
 np.savez(root / "expected.npz", **expected)

@@ -16,7 +16,6 @@ from cogvec_models import load_embedder
 def tiny(tmp_path_factory):
     """The folder of tiny models, and what sentence-transformers itself makes of them."""
     folder = tmp_path_factory.mktemp("tiny")
-    load_embedder()  # so that the default model is downloaded
     script = Path(__file__).with_name("build_models.py")
     subprocess.run([sys.executable, "-P", script, folder], check=True)
     expected = dict(np.load(folder / "expected.npz"))

@@ -47,7 +47,7 @@ class EmptyHub(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def failure_of(tmp_path_factory):
+def failure_of(tiny, tmp_path_factory):  # `tiny` must be built before the hub is replaced
     """The error from loading a model. One child serves every case, to import torch only once."""
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), EmptyHub) as hub,
