@@ -26,6 +26,7 @@ NOTES_PER_QUERY = 10
 _SUMMARY_KEY = re.compile(r"(l0|summary|description)\s*:", re.IGNORECASE)
 _ANY_LINK = re.compile(r"!?\[\[[^\[\]]{1,600}\]\]|!?\[[^\[\]]{0,500}\]\([^()]{0,2000}\)")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+_DANGLING = re.compile(r"[.,;] see(?: also)?$", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s+)?")
 # Scripts written without spaces count a word to two characters.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}")
@@ -130,14 +131,19 @@ def _summary(path: str, note: Note) -> Iterator[Source]:
 
 
 def _headings(path: str, note: Note) -> Iterator[Source]:
-    """A heading should find the first line under it."""
-    for section in note.sections:
-        # An entity's heading is its name, without which the entry is about no one.
-        if section.depth and section.blocks and section.blocks[0].start >= section.body:
+    """A title should find its note, and a subheading the first line under it."""
+    in_path = set(_WORD.findall(path.casefold()))
+    for section in note.sections[1:]:
+        heading = section.trail[-1]
+        words = _WORD.findall(heading.casefold())
+        if 2 * sum(word in in_path for word in words) > len(words):
+            continue  # the path is searched too, and would give it away
+        # An entity's block starts with its name, without which the entry is about no one.
+        if section.blocks and section.blocks[0].start >= section.body:
             edits = dict.fromkeys(range(section.start, section.body), "")
             edits[section.start] = "#" * section.depth
-            answer = Label(path, section.blocks[0].start + 1)
-            yield Source("heading", section.trail[-1], answer, path, edits, section.trail[-1])
+            line = section.blocks[0].start + 1 if section.depth > 1 else None
+            yield Source("heading", heading, Label(path, line), path, edits, heading)
 
 
 def _links(vault: Vault, path: str, note: Note) -> Iterator[Source]:
@@ -155,7 +161,9 @@ def _links(vault: Vault, path: str, note: Note) -> Iterator[Source]:
         # "See [[note]]" says nothing by itself; the sentence before it does.
         short = len(_WORD.findall(_ANY_LINK.sub("", sentences[end - 1]))) < MIN_WORDS["link"]
         pieces = _ANY_LINK.split(" ".join(sentences[max(end - 1 - short, 0) : end]))
-        query = plain(" ".join(pieces)).strip(" .,:;→")
+        query = _DANGLING.sub("", plain(" ".join(pieces)).strip(" .,:;→"))
+        if " | " in query:
+            continue  # a table row or a record of fields, not a sentence
         edits = dict.fromkeys(range(block.start, block.end), "")
         yield Source("link", query, Label(target), path, edits, max(pieces, key=len))
 

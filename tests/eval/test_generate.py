@@ -4,6 +4,8 @@ from cogvec_eval.files import read_lines
 from cogvec_eval.queries import Label, read_queries
 
 NOTES = {
+    "0042.md": "# Sharpening a chisel by hand\n\nUse a wet stone.\n",
+    "patch-a-bicycle-tyre.md": "# Patch a bicycle tyre\n\nFind the hole in a bucket.\n",
     "bees.md": (
         "<!-- L0: Keeping two hives on the roof -->\n# Bees\n\n"
         "## When the colony swarms\n\nCatch the queen in a box.\n\n"
@@ -27,8 +29,9 @@ def test_each_kind_of_query_is_derived_and_its_text_taken_out(cli, write, tmp_pa
     assert {(q.group, q.text, *q.relevant) for q in queries} == {
         ("summary", "Keeping two hives on the roof", Label("bees.md")),
         ("summary", "Fermenting honey into a drink", Label("food/mead.md")),
+        ("heading", "Sharpening a chisel by hand", Label("0042.md")),
         ("heading", "When the colony swarms", Label("bees.md", 6)),
-        ("link", "The honey comes from our own hives. See", Label("bees.md")),
+        ("link", "The honey comes from our own hives", Label("bees.md")),
     }
     copy = {path: read_lines(out / "vault" / path) for path in NOTES}
     text = str(copy)
@@ -36,7 +39,7 @@ def test_each_kind_of_query_is_derived_and_its_text_taken_out(cli, write, tmp_pa
     assert copy["bees.md"][5] == "Catch the queen in a box."
     assert "tags: [brewing]" in text
     assert before == {path: (vault / path).read_bytes() for path in NOTES}
-    assert json.loads(cli("eval", "run", out, "--no-baselines", "--json").stdout)["synthetic"] == 4
+    assert json.loads(cli("eval", "run", out, "--no-baselines", "--json").stdout)["synthetic"] == 5
 
 
 def test_a_seed_gives_the_same_suite_with_no_query_left_in_it(

@@ -101,7 +101,10 @@ def generate(out: Path, count: int, seed: int, as_json: bool) -> None:
 @click.option("--split", default="test", show_default=True, help="Which of BEIR's qrels to take.")
 @json_option
 def import_(source: Path, out: Path, split: str, as_json: bool) -> None:
-    """Convert a BEIR folder or LoCoMo's JSON file into a suite, in the new folder OUT."""
+    """Convert BEIR or LoCoMo data into a suite.
+
+    SOURCE is a BEIR folder or LoCoMo's JSON file, and OUT a new folder.
+    """
     from cogvec_eval.importers import read_dataset
 
     _write(read_dataset(source, split), out, as_json)
