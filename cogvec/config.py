@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from cogvec.discovery import CONFIG_NAME
 from cogvec.home import Home
@@ -17,10 +17,38 @@ from cogvec_indexer.files import write_atomically
 from cogvec_indexer.text import decode, split_lines
 
 MAX_CONFIG_BYTES = 262_144
+MAX_BUDGET = 9_500  # the host shows only a preview of anything past 10,000 characters
 
+_USER_ONLY = {"attach"}
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number"}
 
-T = TypeVar("T")
+
+@dataclass
+class Attachment:
+    """A further vault, or some of its domains, for one project or for all."""
+
+    vault: str = ""
+    domains: list[str] = field(default_factory=list)
+    project: str = ""
+
+
+@dataclass
+class AttentionConfig:
+    """What the hook sends."""
+
+    budget: int = 4_000
+    decay: float = 0.85
+    folder_decay: dict[str, float] = field(default_factory=dict)
+    announce: bool = False
+    history_days: int = 30
+
+    def __post_init__(self) -> None:
+        if not 200 <= self.budget <= MAX_BUDGET:
+            raise CogvecError(f"`attention.budget` must be from 200 to {MAX_BUDGET}.")
+        if not all(0 <= rate <= 1 for rate in (self.decay, *self.folder_decay.values())):
+            raise CogvecError("A decay must be from 0 to 1.")
+        if not 0 <= self.history_days <= 36_500:
+            raise CogvecError("`attention.history_days` must be from 0 to 36500.")
 
 
 @dataclass
@@ -31,11 +59,21 @@ class Config:
     reranker: str = ""
     sources: list[str] = field(default_factory=list)
     weights: dict[str, float] = field(default_factory=dict)
+    attention: AttentionConfig = field(default_factory=AttentionConfig)
+    attach: list[Attachment] = field(default_factory=list)
+
+
+def load_user_config(home: Home) -> Config:
+    """The user's own settings."""
+    config: Config = _build(Config, _read(home.config_file))
+    return config
 
 
 def load_config(root: Path, home: Home, trusted: bool) -> tuple[Config, list[str]]:
     """The vault's settings, and a notice for each that was left out for want of trust."""
     user, own = _read(home.config_file), _read(root / CONFIG_NAME)
+    for key in own.keys() & _USER_ONLY:
+        raise CogvecError(f"{root / CONFIG_NAME}: `{key}` may only be set in {home.config_file}.")
     notices = []
     if not trusted:
         outside = [s for s in own.get("sources", []) if not Path(s).is_relative_to(root)]
@@ -93,6 +131,13 @@ def _read(file: Path) -> dict[str, Any]:
         check_weights(settings.get("weights", {}))
         if "sources" in settings:
             settings["sources"] = [str(_resolve(file, name)) for name in settings["sources"]]
+        for entry in settings.get("attach", []):
+            if not entry.get("vault"):
+                raise CogvecError("Each [[attach]] needs a `vault`.")
+            entry |= {
+                k: str(_resolve(file, entry[k])) for k in ("vault", "project") if entry.get(k)
+            }
+        _build(Config, settings)
         for key in settings.keys() & {"model", "reranker"}:
             if settings[key] and (folder := _resolve(file, settings[key])).is_dir():
                 settings[key] = str(folder)
@@ -140,5 +185,11 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return under | over | tables
 
 
-def _build(kind: type[T], settings: dict[str, Any]) -> T:
-    return kind(**settings)
+def _build(kind: Any, value: Any) -> Any:
+    """Checked tables as the dataclasses that describe them."""
+    if get_origin(kind) is list:
+        return [_build(get_args(kind)[0], item) for item in value]
+    if isinstance(kind, type) and is_dataclass(kind):
+        kinds = get_type_hints(kind)
+        return kind(**{key: _build(kinds[key], item) for key, item in value.items()})
+    return value

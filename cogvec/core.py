@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from cogvec.config import load_config
@@ -38,7 +39,15 @@ def clear_errors() -> Iterator[None]:
 class Core:
     """Threads may share one."""
 
-    def __init__(self, root: Path, home: Home, model: str | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        home: Home,
+        model: str | None = None,
+        open_core: "Callable[[Path], Core] | None" = None,
+    ) -> None:
+        """`open_core` supplies attached vaults, for a process that keeps one core for each."""
+        self.open_core = open_core or cache(lambda other: Core(other, home, model))
         self.root, self.home, self.chosen_model = root, home, model
         self.folder = home.index_folder(root)
         self.trusted = home.is_trusted(root)
@@ -56,6 +65,11 @@ class Core:
                 model = load_embedder(self.model)
                 self._indexer = Indexer(self._scanner(), self.folder, model)
             return self._indexer
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the index is in memory, so that using it will not block."""
+        return self._indexer is not None and self._indexer.is_loaded
 
     def catch_up(self, progress: Progress | None = None) -> list[str]:
         """Index all changed text, and embed as much as a query can wait for. Returns notices."""

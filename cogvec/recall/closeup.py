@@ -1,7 +1,7 @@
 """Signals that look inside passages, and so are kept for the best few."""
 
 import re
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.terms import STOP_WORDS, content_ids
-from cogvec_indexer.vectors import Floats
-from cogvec_models.lexicon import Lexicon
+from cogvec_indexer.vectors import Floats, Mask
+from cogvec_models import Lexicon
 
 _MAX_QUERY_TOKENS = 64
 _COMMON = 0.3  # a token in this share of passages tells nothing
@@ -26,7 +26,8 @@ def phrase_match(evidence: Evidence, rows: Rows) -> Floats:
         pair: min(rarities.get(term, 0) for term in pair)
         for pair in list(pairwise(content_ids(evidence.text)))[:_MAX_QUERY_TOKENS]
     }
-    holds = {term: catalog.postings.holds(term, rows) for pair in pairs for term in pair}
+    pairs = {pair: weight for pair, weight in pairs.items() if weight}
+    holds = {term: _among(rows, evidence.holders[term]) for term in set(chain(*pairs))}
     match = np.zeros(len(rows), np.float32)
     for place in np.flatnonzero(np.any([holds[a] & holds[b] for a, b in pairs], axis=0)):
         found = pairs.keys() & pairwise(content_ids(catalog.value("text", rows[place])))
@@ -58,6 +59,10 @@ def token_match(catalog: Catalog, lexicon: Lexicon, text: str, rows: Rows) -> Si
     starts = np.cumsum([0, *map(len, held[:-1])])
     met = np.maximum.reduceat(likeness[columns], starts).clip(0)[places.reshape(around.shape)]
     return {"tokens": met[0] @ weights, "nearby_tokens": met.max(axis=0) @ weights}
+
+
+def _among(rows: Rows, ordered: Rows) -> Mask:
+    return ordered.searchsorted(rows, "right") > ordered.searchsorted(rows)
 
 
 class _TokenShares:

@@ -27,17 +27,20 @@ class Evidence:
         self.catalog, self.text = catalog, text
         self.meaning = None if vector is None else Meaning(catalog, vector)
         passages = int(np.count_nonzero(catalog.at(PASSAGE)))
-        found = {term: _holders(catalog, term.id) for term in query_terms(text)}
-        self.rarities = {term.id: rarity(len(rows), passages) for term, rows in found.items()}
-        known = sorted((term for term in found if len(found[term])), key=lambda t: len(found[t]))
+        terms = query_terms(text)
+        found = {term.id: catalog.holders(term.id) for term in terms}
+        self.holders = {term: rows for term, (rows, _) in found.items()}
+        self.rarities = {term: rarity(len(rows), passages) for term, rows in self.holders.items()}
+        known = [holders for holders in found.values() if len(holders[0])]
+        rarest = sorted(known, key=lambda holders: len(holders[0]))[:_MAX_TERMS]
         # BM25 grows with the length of the prompt, and would drown every other signal.
-        damping = min(1.0, (_USUAL_TERMS / max(len(known[:_MAX_TERMS]), 1)) ** 0.5)
-        self.words = bm25(catalog, {term.id: damping for term in known[:_MAX_TERMS]})
+        self.words = bm25(catalog, rarest) / max(len(rarest) / _USUAL_TERMS, 1) ** 0.5
+        # An identifier counts in full when it is unique, and is all that the prompt says.
         self.identifiers = np.zeros(len(catalog), np.float32)
-        names = [term for term in found if term.is_identifier]
-        for term in names:
-            self.identifiers[found[term]] += self.rarities[term.id] ** 2 / len(names)
-        self.identifiers /= max(len(text.split()) / max(len(names), 1), 1)
+        names = [term.id for term in terms if term.is_identifier]
+        parts = max(len(names), len(text.split()))
+        for name in names:
+            self.identifiers[self.holders[name]] += min(self.rarities[name], 1) ** 2 / parts
         self._periods = list(find_dates(text))[:10]
 
     def candidates(self, allowed: Mask, count: int, weights: dict[str, float]) -> Rows:
@@ -107,8 +110,3 @@ def blend(signals: Signals, weights: dict[str, float]) -> Floats:
 def best(rows: Rows, scores: Floats, count: int) -> Rows:
     """The `count` rows that score highest, in no order."""
     return rows if len(rows) <= count else rows[np.argpartition(-scores, count)[:count]]
-
-
-def _holders(catalog: Catalog, term: int) -> Rows:
-    rows = catalog.postings.find(term)[0]
-    return rows[catalog.live[rows]]

@@ -1,13 +1,13 @@
 """BM25 for passages and whole notes, from one pass over the postings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE
-from cogvec_indexer.postings import Rows
+from cogvec_indexer.postings import Rows, run_starts
 from cogvec_indexer.vectors import Floats
 
 K1, B = 1.2, 0.75
@@ -27,29 +27,28 @@ class _Lengths:
                 self.norms[rows] = K1 * (1 - B + B * totals[rows] / totals[rows].mean())
 
 
-def bm25(catalog: Catalog, terms: Mapping[int, float]) -> Floats:
-    """A score for each card and passage, against the others of its level. `terms` maps ids to weights."""
+def bm25(catalog: Catalog, holders: Iterable[tuple[Rows, Floats]]) -> Floats:
+    """A score for each card and passage among its own level, from the holders of each term."""
     lengths, scores = catalog.derive(_Lengths), np.zeros(len(catalog), np.float32)
-    for term, weight in terms.items():
-        rows, counts = catalog.postings.find(term)
-        live, passages = catalog.live[rows], catalog.at(PASSAGE)[rows]
+    for rows, counts in holders:
+        passages = catalog.at(PASSAGE)[rows]
         levels = (
-            _summed(catalog.note_of[rows[live]], counts[live]),
+            _summed(catalog.note_of[rows], counts),
             (rows[passages], counts[passages]),
         )
         for (found, tf), total in zip(levels, lengths.counts, strict=True):
-            gain = weight * rarity(len(found), total) * (K1 + 1)
+            gain = rarity(len(found), total) * (K1 + 1)
             scores[found] += gain * tf / (tf + lengths.norms[found])
     return scores
 
 
 def rarity(holding: int, total: int) -> float:
-    """BM25's inverse document frequency, scaled to be 1 for a unique term in a vault of any size."""
+    """BM25's inverse document frequency, scaled so that a unique term has 1 in any vault."""
     total = max(total, holding, 1)
     return math.log((total + 1) / (holding + 0.5)) / math.log((total + 1) / 1.5)
 
 
 def _summed(groups: Rows, counts: Floats) -> tuple[Rows, Floats]:
     """Add up the counts of each run of equal groups."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    starts = run_starts(groups)
     return groups[starts], np.add.reduceat(counts, starts) if len(starts) else counts

@@ -10,8 +10,7 @@ from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.markup import plain
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats, Mask
-from cogvec_models import Reranker
-from cogvec_models.lexicon import Lexicon
+from cogvec_models import Lexicon, Reranker
 
 POOL = 120  # candidates from each source
 HISTORY_TURNS = 4

@@ -38,9 +38,7 @@ def search(core: Core, request: Request) -> Hits:
         *earlier, asked = (Evidence(catalog, t, v) for t, v in zip(prompts, vectors, strict=True))
         allowed, pool = request.filters.allowed(catalog), max(POOL, request.k)
         while True:
-            ranking = rank(
-                asked, earlier, allowed, weights, getattr(indexer.model, "lexicon", None), pool
-            )
+            ranking = rank(asked, earlier, allowed, weights, indexer.model.lexicon, pool)
             # A few long notes can fill the pool, and leave too few notes or sections.
             if (
                 len(_leaders(catalog, ranking, request.level)) >= request.k

@@ -94,7 +94,13 @@ class Catalog:
 
     def pending(self) -> Rows:
         """The rows without a vector."""
-        return np.flatnonzero(self.live & ~self.vectors.ready & (self.numbers["level"] >= CARD))
+        return self.derive(_pending)
+
+    def holders(self, term: int) -> tuple[Rows, NDArray[np.float32]]:
+        """The live rows that hold a term, in order, and its count in each."""
+        rows, counts = self.postings.find(term)
+        live = self.live[rows]
+        return rows[live], counts[live]
 
     def at(self, level: int) -> Mask:
         """Which rows are live and of this level."""
@@ -123,8 +129,17 @@ class Catalog:
 
     def chunks(self, rows: range) -> list[Chunk]:
         """Consecutive rows."""
-        part = self.table.slice(rows.start, len(rows)).select(_CHUNK_FIELDS)
+        part = self.derive(_chunk_columns).slice(rows.start, len(rows))
         return [Chunk(**row) for row in part.to_pylist()]
+
+
+def _chunk_columns(catalog: Catalog) -> pa.Table:
+    return catalog.table.select(_CHUNK_FIELDS)
+
+
+def _pending(catalog: Catalog) -> Rows:
+    waiting = catalog.live & ~catalog.vectors.ready
+    return np.flatnonzero(waiting & (catalog.numbers["level"] >= CARD))
 
 
 def _levels(catalog: Catalog) -> list[Mask]:

@@ -46,6 +46,7 @@ class Chunk:
     heading: str = ""  # a card's title; otherwise the trail of headings
     depth: int = 0  # of a section's heading
     text: str = ""  # a card's summary, a section's opening, a passage as written
+    stated: bool = False  # a card's summary is its author's, not the note's opening
     uncommented: str | None = None  # only where it differs from `text`
     kind: str = "text"
     domain: str = ""
@@ -200,6 +201,7 @@ def _with_card(
         end_line=max(len(note.lines), 1),
         heading=title or path.stem,
         text=summary,
+        stated=bool(stated),
         aliases=aliases,
         fields=[f"{key}={value}" for key, listed in header.values.items() for value in listed],
         links=_distinct(links_in("\n".join(note.lines[: header.length]))),

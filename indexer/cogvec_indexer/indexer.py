@@ -27,7 +27,8 @@ CHUNKER_VERSION = 1
 
 _ROWS_PER_COMMIT = 5_000
 _TEXTS_PER_READ = 4_096
-_TEXTS_PER_CALL = 64
+_TEXTS_PER_CALL = 128  # enough to be worth sending to a GPU
+_TEXTS_PER_HURRIED_CALL = 24
 _SECONDS_PER_COMMIT = 3.0
 _MAX_CLUTTER = 60
 
@@ -203,9 +204,7 @@ class Indexer:
                 chunks = [Chunk(path, SKIPPED, problems=[f"could not be parsed: {error!r}"])]
             if doubt:
                 chunks[0].problems.insert(0, doubt)
-        return note_rows(
-            chunks, f"{self._recipe(listing)}:{digest(data)}", getattr(self.model, "lexicon", None)
-        )
+        return note_rows(chunks, f"{self._recipe(listing)}:{digest(data)}", self.model.lexicon)
 
     def _pending_keys(self) -> Keys:
         """Distinct, and level by level."""
@@ -223,6 +222,8 @@ class Indexer:
     def _embed(self, progress: Progress | None, deadline: float) -> int:
         self._load_vectors()
         pending, done = self._pending_keys(), 0
+        is_hurried = deadline - time.monotonic() < _SECONDS_PER_COMMIT
+        size = _TEXTS_PER_HURRIED_CALL if is_hurried else _TEXTS_PER_CALL
         for start in range(0, len(pending), _TEXTS_PER_READ):
             wanted = pending[start : start + _TEXTS_PER_READ]
             texts = self.store.texts(wanted)
@@ -232,7 +233,7 @@ class Indexer:
                 parts: list[Floats] = []
                 count = 0
                 while count < len(keys) and (not parts or time.monotonic() < commit_at):
-                    batch = [texts[key] for key in keys[count : count + _TEXTS_PER_CALL]]
+                    batch = [texts[key] for key in keys[count : count + size]]
                     parts.append(self.model.embed_passages(batch))
                     count += len(batch)
                     if progress:

@@ -1,5 +1,7 @@
 """An inverted index in memory: which rows hold a term, and how often."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,12 +14,12 @@ class _Block:
     """Postings that never change, from sorted `term << 32 | row` pairs."""
 
     def __init__(self, pairs: NDArray[np.uint64]) -> None:
-        firsts = _run_starts(pairs)
+        firsts = run_starts(pairs)
         self._counts = np.diff(firsts, append=len(pairs)).clip(max=255).astype(np.uint8)
         pairs = pairs[firsts]
         self._rows = pairs.astype(np.uint32)
         terms = (pairs >> 32).astype(np.uint32)
-        starts = _run_starts(terms)
+        starts = run_starts(terms)
         self._terms, self._offsets = terms[starts], np.append(starts, len(terms))
 
     def find(self, term: int) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
@@ -50,13 +52,9 @@ class Postings:
         rows, counts = zip(*(block.find(term) for block in self._blocks), strict=True)
         return np.concatenate(rows, dtype=np.intp), np.concatenate(counts, dtype=np.float32)
 
-    def holds(self, term: int, rows: Rows) -> NDArray[np.bool_]:
-        """Which of `rows` hold a term."""
-        holders = self.find(term)[0]
-        return holders.searchsorted(rows, "right") > holders.searchsorted(rows)
 
-
-def _run_starts(values: NDArray[np.uint64] | NDArray[np.uint32]) -> Rows:
+def run_starts(values: NDArray[np.integer[Any]]) -> Rows:
+    """Where each run of equal values begins."""
     is_new = np.ones(len(values), bool)
     is_new[1:] = values[1:] != values[:-1]
     return np.flatnonzero(is_new)

@@ -6,7 +6,10 @@ import json
 import os
 import stat
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 from cogvec_indexer import layout
@@ -23,6 +26,9 @@ _NEVER = frozenset({"node_modules", "__pycache__", "site-packages"})
 _UNSETTLED = (0, 0, 0, 0)  # equal to no file's signature
 
 Signature = tuple[int, ...] | None
+_SIGNATURE: Callable[[os.stat_result], Signature] = attrgetter(
+    "st_mtime_ns", "st_ctime_ns", "st_size", "st_ino"
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,21 @@ class Listing:
     # Every file and folder that the walk depended on. While none changes, it still holds.
     signatures: dict[str, Signature] = field(default_factory=dict)
 
+    def still_holds(self) -> bool:
+        """Whether another walk would find the same. Runs on each query, so the loop is in C."""
+        present, expected, absent = self._checklist
+        try:
+            unchanged = list(map(_SIGNATURE, map(os.stat, present))) == expected
+        except OSError:
+            return False
+        return unchanged and not any(map(signature, absent))
+
+    @cached_property
+    def _checklist(self) -> tuple[list[bytes], list[Signature], list[str]]:
+        present = {os.fsencode(path): seen for path, seen in self.signatures.items() if seen}
+        absent = [path for path, seen in self.signatures.items() if not seen]
+        return list(present), list(present.values()), absent
+
 
 def digest(data: bytes) -> str:
     """A short hash of some content."""
@@ -62,10 +83,9 @@ def read_file(file: Path) -> bytes:
 def signature(path: str | Path) -> Signature:
     """What changes whenever a file does. None if it is missing."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (runs for each file on each query)
+        return _SIGNATURE(os.stat(path))  # noqa: PTH116 (a Path for each file would double the cost)
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 class Scanner:
@@ -82,7 +102,7 @@ class Scanner:
 
     def scan(self) -> Listing:
         """The current listing: the very same object as last time if nothing changed."""
-        if self._last and all(signature(p) == seen for p, seen in self._last.signatures.items()):
+        if self._last and self._last.still_holds():
             return self._last
         if not self.root.is_dir():
             raise CogvecError(f"The vault folder {self.root} is gone. Its index is kept as it was.")

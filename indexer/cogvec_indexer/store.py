@@ -24,7 +24,7 @@ from cogvec_indexer.chunk import CARD, PASSAGE, Chunk
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder, write_atomically
 from cogvec_indexer.terms import term_ids
-from cogvec_models.lexicon import Lexicon
+from cogvec_models import Lexicon
 
 FORMAT = 1
 
@@ -36,7 +36,7 @@ _CHUNK_COLUMNS = {
     **dict.fromkeys(("start_line", "end_line", "first_day", "last_day"), pa.int32()),
     **dict.fromkeys(("valid_from", "valid_until"), pa.int32()),
     **dict.fromkeys(("tags", "fields", "aliases", "links", "problems"), _STRINGS),
-    "superseded": pa.bool_(),
+    **dict.fromkeys(("stated", "superseded"), pa.bool_()),
 }
 CHUNKS = pa.schema(
     {

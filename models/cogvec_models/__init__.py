@@ -2,6 +2,7 @@
 
 from cogvec_models.embedder import Embedder, load_embedder
 from cogvec_models.errors import ModelError
+from cogvec_models.lexicon import Lexicon
 from cogvec_models.reranker import Reranker, load_reranker
 from cogvec_models.source import DEFAULT_MODEL, DEFAULT_RERANKER
 
@@ -9,6 +10,7 @@ __all__ = [
     "DEFAULT_MODEL",
     "DEFAULT_RERANKER",
     "Embedder",
+    "Lexicon",
     "ModelError",
     "Reranker",
     "load_embedder",

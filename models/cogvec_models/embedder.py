@@ -7,9 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cogvec_models.engines import Floats, model_input, open_engine, original_of, valid_unicode
+from cogvec_models.engines import (
+    Floats,
+    OnnxEngine,
+    model_input,
+    open_engine,
+    original_of,
+    valid_unicode,
+)
 from cogvec_models.errors import ModelError
 from cogvec_models.gpu import GpuEmbedder
+from cogvec_models.lexicon import TOKEN_VECTORS, Lexicon
 from cogvec_models.manifest import Backend, Manifest
 from cogvec_models.registry import Registry
 from cogvec_models.source import DEFAULT_MODEL, Source
@@ -25,6 +33,8 @@ class Embedder:
     """Tokens of a passage that fit, after special tokens and the passage prompt."""
     fingerprint: str
     """Differs whenever the vectors would. Vectors of two fingerprints must not be mixed."""
+    lexicon: Lexicon | None
+    """None for a model that did not export."""
 
     def __init__(self, source: Source, folder: Path, manifest: Manifest) -> None:
         self.name = source.name
@@ -34,6 +44,9 @@ class Embedder:
         recipe = [manifest.format, manifest.backend, manifest.digest, manifest.prompts]
         self.fingerprint = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
         self._engine = open_engine(source, folder, manifest)
+        self.lexicon = None
+        if isinstance(self._engine, OnnxEngine) and TOKEN_VECTORS in manifest.checksums:
+            self.lexicon = Lexicon(folder, self._engine.tokenizer)
         self._gpu = GpuEmbedder(original_of(source, folder), cpu=self._engine)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:

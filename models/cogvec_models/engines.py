@@ -74,14 +74,14 @@ class OnnxEngine:
         self._manifest = manifest
         try:
             self._session = _open_session(folder / GRAPH, safe_int8=_int8_overflows(folder))
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         except Exception as error:  # neither library has a base class of its own
             raise self._failure(error) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
         if "pair" in manifest.prompts:
-            self._tokenizer.enable_truncation(manifest.max_tokens)
-        self._room = manifest.max_tokens - self._tokenizer.num_special_tokens_to_add(False)
+            self.tokenizer.enable_truncation(manifest.max_tokens)
+        self._room = manifest.max_tokens - self.tokenizer.num_special_tokens_to_add(False)
         self._input_names = [node.name for node in self._session.get_inputs()]
 
     def run(self, role: Role, inputs: Sequence[Input]) -> Floats:
@@ -96,17 +96,17 @@ class OnnxEngine:
             raise self._failure(error) from error
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        encode = partial(self._tokenizer.encode_batch_fast, add_special_tokens=False)
+        encode = partial(self.tokenizer.encode_batch_fast, add_special_tokens=False)
         return [len(tokens) for part in _slices(texts, 256) for tokens in encode(part)]
 
     def _run_one(self, prompt: str, one: Input) -> Floats:
         if isinstance(one, str):
             # Cut by hand: the one tokenizer, which can be large, must also count without cutting.
-            tokens = self._tokenizer.encode(prompt + one, add_special_tokens=False)
+            tokens = self.tokenizer.encode(prompt + one, add_special_tokens=False)
             tokens.truncate(self._room)
-            tokens = self._tokenizer.post_process(tokens)
+            tokens = self.tokenizer.post_process(tokens)
         else:
-            tokens = self._tokenizer.encode(prompt + one[0], one[1])
+            tokens = self.tokenizer.encode(prompt + one[0], one[1])
         # Without special tokens, an empty text would leave the model nothing to read.
         columns = {"input_ids": tokens.ids or [0], "token_type_ids": tokens.type_ids or [0]}
         feed = {name: np.array([columns[name]], np.int64) for name in self._input_names}

@@ -10,7 +10,7 @@ from cogvec import CogvecError, Vault
 from cogvec_models import Embedder, ModelError, load_embedder
 
 NOTES = {
-    "cache.md": "# Cache\n\nWe dropped Redis over its cost.\n\n## Next\n\nPostgres keeps sessions.\n",
+    "cache.md": "# Cache\n\nWe dropped Redis over cost.\n\n## Next\n\nPostgres keeps sessions.\n",
     "bread.md": "The sourdough starter needs feeding every morning.\n",
 }
 
@@ -135,7 +135,7 @@ from cogvec import Vault
 from cogvec_indexer import indexer
 indexer._SECONDS_PER_COMMIT = 0
 def die(stage, done, total):
-    if stage == "embedding" and done > 64:
+    if stage == "embedding" and done > 128:
         os.kill(os.getpid(), signal.SIGKILL)
 Vault.open(sys.argv[1]).index(progress=die)
 """
@@ -145,7 +145,7 @@ def test_a_killed_run_resumes(write):
     root = write(many(150))
     assert subprocess.run([sys.executable, "-c", KILLED_MIDWAY, root]).returncode == -signal.SIGKILL
     report = Vault.open(root).index()
-    assert (report.added, report.passages, report.embedded) == (0, 150, 150 - 64)
+    assert (report.added, report.passages, report.embedded) == (0, 150, 150 - 128)
 
 
 @pytest.mark.parametrize(

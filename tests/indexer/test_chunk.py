@@ -75,7 +75,8 @@ def test_bad_frontmatter_is_named_and_the_body_survives(header, cause):
 
 
 def test_comments_are_not_indexed_but_code_that_shows_one_is():
-    text = "a <!-- one --> b\n\n<!--\n# two\n\n- [ ] three\n-->\n\n`<!-- four -->`\n```\n<!-- five -->\n```"
+    text = "a <!-- one --> b\n\n<!--\n# two\n\n- [ ] three\n-->\n\n"
+    text += "`<!-- four -->`\n```\n<!-- five -->\n```"
     found = " ".join(row.keywords + row.embedded for row in rows(text))
     assert [n for n in ("one", "two", "three", "four", "five") if n in found] == ["four", "five"]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cogvec_models.engines import Engine, Floats, OnnxEngine, cosines
 from cogvec_models.errors import ModelError, brief
+from cogvec_models.lexicon import save_token_vectors
 from cogvec_models.manifest import GRAPH, ORIGINAL, OVERFLOW_TEST, TOKENIZER, Manifest
 from cogvec_models.worker.export import export, install, quantize, write_overflow_test
 from cogvec_models.worker.original import Original
@@ -58,6 +59,8 @@ class _Compiler:
         fp32, int8 = scratch / "fp32.onnx", scratch / "int8.onnx"
         self._original.tokenizer.save(str(self._folder / TOKENIZER))
         write_overflow_test(self._folder / OVERFLOW_TEST)
+        if (table := self._original.token_vectors()) is not None:
+            save_token_vectors(table, self._folder)
         export(self._original, fp32, fuse)
         self._try(fp32, mean=EXPORT_WORST, worst=EXPORT_WORST)
         try:

@@ -66,6 +66,14 @@ class Original:
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [self._length(text, special_tokens=False) for text in texts]
 
+    def token_vectors(self) -> Floats | None:
+        """An embedder's table of input embeddings, which is its largest lookup table."""
+        kinds = torch.nn.Embedding | torch.nn.EmbeddingBag
+        tables = [part.weight for part in self.model.modules() if isinstance(part, kinds)]
+        if self.source.kind != "embedder" or not tables:
+            return None
+        return np.asarray(max(tables, key=len).detach().cpu(), np.float32)
+
     def digest(self) -> str:
         """A hash of everything but the prompts that decides the model's output."""
         digest = hashlib.sha256()

@@ -1,0 +1,1 @@
+"""What each prompt of a conversation needs from the vault."""

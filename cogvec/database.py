@@ -1,0 +1,99 @@
+"""SQLite for what cannot be rebuilt from the vault, with versioned migrations."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import private_folder
+
+_BUSY_SECONDS = 30
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+log = logging.getLogger("cogvec.database")
+
+
+class Database:
+    """One file in WAL mode, which threads and processes may share.
+
+    Its format version is the number of `migrations` applied: add to that list, never edit it.
+    A damaged file is set aside under another name, and an empty one takes its place.
+    """
+
+    def __init__(self, file: Path, migrations: Sequence[str]) -> None:
+        self.file, self._migrations = file, migrations
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing. One that writes shuts other writers out from its start."""
+        with self._lock:
+            try:
+                connection = self._connection = self._connection or self._connect()
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                with connection:
+                    yield connection
+            except sqlite3.Error as error:
+                self.close()
+                if _is_damage(error):
+                    self._set_aside(error)
+                raise CogvecError(f"Cannot use {self.file}: {error}.") from error
+
+    def close(self) -> None:
+        """Close the connection. The next transaction opens it again."""
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        private_folder(self.file.parent)
+        # Switching to WAL does not wait for other processes, so they take turns here.
+        with FileLock(f"{self.file}.lock"):
+            try:
+                return self._open()
+            except sqlite3.Error as error:
+                if not _is_damage(error):
+                    raise
+                self._set_aside(error)
+                return self._open()
+
+    def _open(self) -> sqlite3.Connection:
+        if not self.file.exists():  # touching a file that is open would drop SQLite's locks on it
+            self.file.touch(mode=0o600)
+        connection = sqlite3.connect(
+            self.file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            connection.row_factory = sqlite3.Row
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(self._migrations):
+                raise CogvecError(f"{self.file} was written by a newer cogvec. Upgrade cogvec.")
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
+                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+            )
+            for number, script in enumerate(self._migrations[version:], version + 1):
+                connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _set_aside(self, error: sqlite3.Error) -> None:
+        kept = f"{self.file}.damaged-{time.time_ns()}"
+        for suffix in ("", "-wal", "-shm"):
+            if (part := Path(f"{self.file}{suffix}")).exists():
+                part.rename(kept + suffix)
+        log.warning("%s is damaged (%s). It is kept as %s.", self.file, error, kept)
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
