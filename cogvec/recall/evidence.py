@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogvec.recall.keywords import bm25, rarity
+from cogvec.recall.keywords import bm25, brevity, rarity
 from cogvec.recall.meaning import Meaning
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE, SECTION
@@ -78,6 +78,7 @@ class Evidence:
             "passage_words": self.words[rows],
             "note_words": self.words[notes],
             "identifier": np.maximum(self.identifiers[rows], self.identifiers[notes]),
+            "brevity": brevity(self.catalog, notes),
             "date": self._date_match(rows),
         }
 

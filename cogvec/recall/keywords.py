@@ -21,10 +21,13 @@ class _Lengths:
         in_passages = own * catalog.at(PASSAGE)
         totals = np.bincount(catalog.note_of, own, size) + in_passages
         self.norms: Floats = np.ones(size, np.float32)
+        self.brevity: Floats = np.zeros(size, np.float32)
         self.counts = [int(np.count_nonzero(catalog.at(n))) for n in (CARD, PASSAGE)]
         for rows in map(catalog.at, (CARD, PASSAGE)):
             if totals[rows].any():
                 self.norms[rows] = K1 * (1 - B + B * totals[rows] / totals[rows].mean())
+                logs = np.log1p(totals[rows])
+                self.brevity[rows] = (logs.mean() - logs).clip(-2, 1)
 
 
 def bm25(catalog: Catalog, holders: Iterable[tuple[Rows, Floats]]) -> Floats:
@@ -40,6 +43,11 @@ def bm25(catalog: Catalog, holders: Iterable[tuple[Rows, Floats]]) -> Floats:
             gain = rarity(len(found), total) * (K1 + 1)
             scores[found] += gain * tf / (tf + lengths.norms[found])
     return scores
+
+
+def brevity(catalog: Catalog, notes: Rows) -> Floats:
+    """Higher for shorter notes, since a long one has more chances to match by luck."""
+    return catalog.derive(_Lengths).brevity[notes]
 
 
 def rarity(holding: int, total: int) -> float:

@@ -19,6 +19,8 @@ _CLOSE_UP = 50
 _RERANKED = 24
 _CARRY = 0.5  # of a prompt's scores, each turn
 _CARRIED_WORDS = 3.0
+_ON_TOPIC = 0.6
+_NEW_TOPIC_LEAD = 5.5
 
 
 @dataclass
@@ -64,7 +66,8 @@ def rank(
         return ranking
     signals = asked.signals(rows)
     if earlier:
-        signals["history"] = _carried(asked, earlier, rows, weights)
+        carried = _carried(earlier, rows, weights)
+        signals["history"] = carried * _continuity(blend(signals, weights), carried)
     ranking.add(signals, weights)
     leading, closer = ranking.rows[:_CLOSE_UP], {}
     if weights.get("phrase"):
@@ -94,8 +97,15 @@ def demote_ended(ranking: Ranking, catalog: Catalog, day: int) -> None:
         ranking.add({"ended": ended * (halved - excess - scores)}, {"ended": 1.0})
 
 
+def _continuity(own: Floats, carried: Floats) -> float:
+    """Near 1 for a follow-up, and near 0 for a prompt that fits another topic far better."""
+    on_topic = carried >= carried.max() * _ON_TOPIC
+    lead = own.max() - own[on_topic].max(initial=own.min())
+    return float(1 + np.tanh(_NEW_TOPIC_LEAD - lead)) / 2
+
+
 def _carried(
-    asked: Evidence, earlier: list[Evidence], rows: Rows, weights: dict[str, float]
+    earlier: list[Evidence], rows: Rows, weights: dict[str, float]
 ) -> Floats:
     """Earlier prompts' scores, fading by the turn. This beats joining them into the query."""
     carried = np.zeros(len(rows), np.float32)

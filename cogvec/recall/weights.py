@@ -1,15 +1,16 @@
 """The ranking signals and their weights. docs/ranking.md says what each is worth."""
 
 DEFAULT_WEIGHTS = {
-    "passage_meaning": 0.95,
+    "passage_meaning": 1.1,
     "section_meaning": 0.05,
     "note_meaning": 0.2,
-    "passage_words": 0.5,
+    "passage_words": 0.3,
     "note_words": 1.35,
     "identifier": 8.0,
-    "date": 2.5,
-    "history": 1.0,
-    "tokens": 3.0,
+    "brevity": 0.5,
+    "date": 2.2,
+    "history": 1.6,
+    "tokens": 2.8,
     "nearby_tokens": 3.5,
     "phrase": 2.7,
     "rerank": 0.6,
@@ -19,7 +20,7 @@ DEFAULT_WEIGHTS = {
 # signals do most of the work of passage BM25, so without them it needs more.
 MODES = {
     "blend": dict.fromkeys(DEFAULT_WEIGHTS, 1.0),
-    "keyword": {"passage_words": 6.0}
+    "keyword": {"passage_words": 8.0}
     | dict.fromkeys(("note_words", "identifier", "phrase", "history", "rerank"), 1.0),
     "vector": dict.fromkeys(("passage_meaning", "history", "rerank"), 1.0),
 }

@@ -1,5 +1,6 @@
 """A model's own vocabulary: its tokens, and a vector for each that needs no inference."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from cogvec_models.engines import Floats, model_input
 
 TOKEN_VECTORS = "tokens.npy"
+
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def save_token_vectors(table: Floats, folder: Path) -> None:
@@ -27,9 +30,9 @@ class Lexicon:
         self._table = np.asarray(np.load(folder / TOKEN_VECTORS, mmap_mode="r"))
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        """The distinct tokens of each text."""
+        """The distinct tokens of each text, with `camelCase` read as two words."""
         # Byte-level tokenizers give a word another token when no space comes before it.
-        spaced = [model_input(f" {text}") for text in texts]
+        spaced = [" " + _HUMP.sub(" ", model_input(text)) for text in texts]
         encoded = (self._tokenizer.encode(text, add_special_tokens=False) for text in spaced)
         return [list(dict.fromkeys(tokens.ids)) for tokens in encoded]
 
