@@ -11,6 +11,8 @@ from cogvec.cli.common import (
     open_vault,
     vault_option,
 )
+from cogvec.hook.call import is_on
+from cogvec.hook.faults import last_fault
 
 _LISTED = 20
 
@@ -39,8 +41,9 @@ def status(as_json: bool) -> None:
     """Say what is indexed and what is wrong. Exits 1 if embedding fails."""
     with open_vault() as vault:
         state = vault.status()
+    fault = last_fault()
     if as_json:
-        echo_json(state)
+        echo_json(vars(state) | {"last_fault": fault})
     else:
         sizes = (state.notes, "note"), (state.sections, "section"), (state.passages, "passage")
         echo(f"Vault     {state.vault} ({'trusted' if state.trusted else 'not trusted'})")
@@ -49,6 +52,11 @@ def status(as_json: bool) -> None:
         echo(f"Holds     {', '.join(counted(*size) for size in sizes)}")
         _listing("Pending", state.pending, " to embed; run `cogvec index`")
         _listing("Problems", [f"{problem.path}: {problem.cause}" for problem in state.problems])
+        if is_on("COGVEC_OFF"):
+            echo("Hook      silenced by COGVEC_OFF")
+        elif not state.trusted:
+            echo("Hook      serves this vault only where it is named; `cogvec trust` approves it")
+        echo(f"Fault     {f'last on {fault}' if fault else 'none recorded by the hook or daemon'}")
     if state.failure:
         raise click.ClickException(f"Embedding fails. {state.failure}")
 

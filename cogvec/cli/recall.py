@@ -7,13 +7,21 @@ import click
 from cogvec.cli.common import (
     echo_json,
     json_option,
+    named_vault,
     open_vault,
     progress_bar,
     vault_option,
     warn,
 )
 from cogvec.cli.hits import print_hits
-from cogvec.recall.hits import Hits
+from cogvec.hook.call import is_on
+from cogvec.hook.client import Client, DaemonError, FailedError
+from cogvec.locate import locate_vault
+from cogvec.recall.hits import Hit, Hits
+from cogvec_indexer.errors import CogvecError
+
+_GREETING_SECONDS = 2.0
+_RECALL_SECONDS = 60.0
 
 _count_option = click.option(
     "-k", type=click.IntRange(1, 1_000), default=10, show_default=True, help="How many hits."
@@ -74,8 +82,9 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 def recall(words: tuple[str, ...], explain: bool, as_json: bool, **options: Any) -> None:
     """Find the passages that answer QUERY. Indexes what has changed first."""
     query = " ".join(words)
-    with open_vault() as vault, progress_bar() as progress:
-        hits = vault.recall(query, progress=progress, **options)
+    if (hits := _recall_through_daemon(query, options)) is None:
+        with open_vault() as vault, progress_bar() as progress:
+            hits = vault.recall(query, progress=progress, **options)
     _report({"query": query}, hits, as_json, explain)
 
 
@@ -89,6 +98,21 @@ def related(path: str, k: int, as_json: bool) -> None:
     with open_vault() as vault, progress_bar() as progress:
         hits = vault.related(path, k, progress=progress)
     _report({"path": path}, hits, as_json)
+
+
+def _recall_through_daemon(query: str, options: dict[str, Any]) -> Hits | None:
+    """None unless a daemon runs, and would give the very hits that this process would."""
+    if is_on("COGVEC_NO_DAEMON") or not (client := Client.find()) or not client.is_like_here:
+        return None
+    request = {"vault": str(locate_vault(named_vault())), "query": query, **options}
+    try:
+        client.call("daemon", seconds=_GREETING_SECONDS)  # one that hangs is not worth a long wait
+        answer = client.call("recall", request, seconds=_RECALL_SECONDS)
+    except FailedError as error:
+        raise CogvecError(str(error)) from error
+    except DaemonError:
+        return None
+    return Hits((Hit(**hit) for hit in answer["hits"]), answer["complete"], answer["notices"])
 
 
 def _report(asked: dict[str, str], hits: Hits, as_json: bool, explain: bool = False) -> None:

@@ -1,0 +1,119 @@
+"""`daemon start`, `stop`, `status` and `logs`."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault, vault_option
+from cogvec.home import Home
+from cogvec.hook.client import Client, DaemonError, NotRunningError
+from cogvec.hook.faults import last_fault
+from cogvec.hook.launch import start_daemon
+from cogvec.hook.places import daemon_file
+from cogvec.served import served_vaults
+from cogvec.server.presence import stop_daemon
+from cogvec_indexer.errors import CogvecError
+
+_START_SECONDS = 30.0
+_WARM_SECONDS = 3_600.0  # a model may have to be downloaded, and a large vault read
+_STATUS_SECONDS = 10.0
+
+
+@click.group()
+@vault_option
+def daemon() -> None:
+    """Run the process that keeps vaults in memory. Hooks start it by themselves."""
+
+
+@daemon.command()
+@vault_option
+@json_option
+def start(as_json: bool) -> None:
+    """Start the daemon. Returns once it is ready, with the vaults that an agent here would get."""
+    named = named_vault() or os.environ.get("COGVEC_VAULT", "")
+    roots = [str(served.root) for served in served_vaults(Home.locate(), ".", named)]
+    with _plain_errors():
+        client = start_daemon(_START_SECONDS)
+        client.call("daemon", seconds=_START_SECONDS)  # one that hangs is not worth the long wait
+        _report(client.call("warm", {"vaults": roots}, seconds=_WARM_SECONDS), as_json)
+
+
+@daemon.command()
+@vault_option
+@json_option
+def stop(as_json: bool) -> None:
+    """Stop the daemon, by force if it does not answer."""
+    with _plain_errors():
+        stopped = stop_daemon()
+    if as_json:
+        return echo_json({"running": False, "stopped": stopped})
+    return echo("Stopped the daemon." if stopped else "The daemon is not running.")
+
+
+@daemon.command()
+@vault_option
+@json_option
+def status(as_json: bool) -> None:
+    """Say whether the daemon runs and what it holds. Exits 1 if it does not answer."""
+    with _plain_errors():
+        _report(daemon_state(), as_json)
+
+
+@daemon.command()
+@click.option("-n", "--lines", type=click.IntRange(1), default=50, show_default=True)
+@vault_option
+@json_option
+def logs(lines: int, as_json: bool) -> None:
+    """Print the end of the daemon's log."""
+    files = [Path(daemon_file(name)) for name in ("daemon.log.1", "daemon.log")]
+    text = "".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
+    tail = text.splitlines()[-lines:]
+    if as_json:
+        return echo_json({"file": files[-1], "lines": tail})
+    return echo("\n".join(tail) or "The daemon has logged nothing yet.")
+
+
+def daemon_state() -> dict[str, Any] | None:
+    """None if no daemon runs. Raises `DaemonError` if one does, and gives no answer."""
+    try:
+        return client.call("daemon", seconds=_STATUS_SECONDS) if (client := Client.find()) else None
+    except NotRunningError:
+        return None
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except DaemonError as error:
+        raise CogvecError(str(error)) from error
+
+
+def _report(state: dict[str, Any] | None, as_json: bool) -> None:
+    fault = last_fault()
+    if as_json:
+        return echo_json(
+            {"running": bool(state), "pid": None, **(state or {}), "last_fault": fault}
+        )
+    if state:
+        since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(state["started"]))
+        echo(
+            f"The daemon is running: process {state['pid']}, cogvec {state['version']}, since {since}."
+        )
+        echo(f"{counted(state['conversations'], 'conversation')} open.")
+        for vault in state["vaults"]:
+            echo(f"{vault['vault']}: {_condition(vault)}")
+    else:
+        echo("The daemon is not running.")
+    return echo(f"Last fault, {fault}") if fault else None
+
+
+def _condition(vault: dict[str, Any]) -> str:
+    if vault["failure"] or not vault["ready"]:
+        return str(vault["failure"] or "loading")
+    return f"ready, {counted(vault['pending'], 'text')} to embed" if vault["pending"] else "ready"

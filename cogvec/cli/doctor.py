@@ -1,0 +1,193 @@
+"""`doctor`: a list of small checks, none of which needs another to have passed."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from cogvec.cli.common import (
+    counted,
+    echo,
+    echo_json,
+    json_option,
+    named_vault,
+    open_vault,
+    vault_option,
+)
+from cogvec.cli.daemon import daemon_state
+from cogvec.home import Home
+from cogvec.hook.call import is_on
+from cogvec.hook.client import DaemonError
+from cogvec.hook.faults import last_fault
+from cogvec.hook.hosts import EVENTS
+from cogvec.hook.settings import Settings, hook_program, settings_files
+from cogvec.hook.trial import Trial
+from cogvec.locate import locate_vault
+from cogvec_indexer.errors import CogvecError
+
+_NOTES_TRIED = 5
+_PROMPT_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome of one check."""
+
+    check: str
+    ok: bool
+    detail: str
+
+
+def check_vault() -> str:
+    """There is a vault, and the hook may serve it."""
+    root = locate_vault(named_vault())
+    if Home.locate().is_trusted(root):
+        return f"{root} is trusted."
+    if os.environ.get("COGVEC_VAULT") and root == locate_vault():
+        return f"{root} is named by COGVEC_VAULT."
+    raise CogvecError(f"{root} is not trusted. Read its notes, then run `cogvec trust`.")
+
+
+def check_index() -> str:
+    """The config can be read, the model runs, and there are notes."""
+    with open_vault() as vault:
+        state = vault.status()
+    if state.failure:
+        raise CogvecError(f"Embedding fails. {state.failure}")
+    if not state.notes:
+        raise CogvecError(f"{state.vault} holds no notes yet. Add some Markdown.")
+    remark = f" `cogvec status` names {counted(len(state.problems), 'problem')}."
+    return f"{counted(state.notes, 'note')}, by {state.model}.{remark if state.problems else ''}"
+
+
+def check_settings() -> str:
+    """The hook is in some host's settings, whole, and is this install's."""
+    installed = _installed()
+    for host, scope, settings in installed:
+        remedy = f"Run `cogvec hooks install --agent {host} --scope {scope}`."
+        commands = settings.commands()
+        if missing := [event for event in EVENTS[host] if event not in commands]:
+            raise CogvecError(f"{settings.file} lacks the hook for {', '.join(missing)}. {remedy}")
+        for words in chain.from_iterable(commands.values()):
+            if not _is_this_install(words):
+                raise CogvecError(f"{settings.file} runs {words[0]}, not this cogvec. {remedy}")
+    return f"The hook is in {', '.join(str(settings.file) for *_, settings in installed)}."
+
+
+def check_switches() -> str:
+    """Nothing turns the hook off."""
+    if is_on("COGVEC_OFF"):
+        raise CogvecError("COGVEC_OFF silences the hook. Unset it.")
+    for file in reversed(settings_files("claude").values()):  # the narrowest scope decides
+        if (is_off := Settings(file).content.get("disableAllHooks")) is not None:
+            if is_off:
+                raise CogvecError(f"{file} sets `disableAllHooks`. Remove that.")
+            break
+    return "Nothing turns the hook off."
+
+
+def check_hook() -> str:
+    """A conversation through the installed command gets some memory back."""
+    for host, _, settings in _installed():
+        # A project's settings may be a stranger's, so no other program is ever run.
+        for words in filter(_is_this_install, chain.from_iterable(settings.commands().values())):
+            return _converse(Trial(words, host, "doctor"))
+    raise CogvecError("Not tried, since the settings do not run this cogvec.")
+
+
+def check_daemon() -> str:
+    """If a daemon runs, it answers and keeps up with its vaults."""
+    if not (state := daemon_state()):
+        return "Not running; the hook starts it when it is needed."
+    if failures := [vault["failure"] for vault in state["vaults"] if vault["failure"]]:
+        raise CogvecError(" ".join(failures))
+    return f"Process {state['pid']} answers."
+
+
+# Each returns what it found, or raises what is wrong and how to mend it.
+CHECKS: dict[str, Callable[[], str]] = {
+    "vault": check_vault,
+    "index": check_index,
+    "settings": check_settings,
+    "switches": check_switches,
+    "hook": check_hook,
+    "daemon": check_daemon,
+}
+
+
+@click.command()
+@vault_option
+@json_option
+def doctor(as_json: bool) -> None:
+    """Send real events through the installed hook, and say what to mend. Exits 1 if anything."""
+    findings = []
+    for name, check in CHECKS.items():
+        try:
+            finding = Finding(name, True, check())
+        except (CogvecError, DaemonError, OSError) as error:
+            finding = Finding(name, False, str(error))
+        findings.append(finding)
+        if not as_json:
+            echo(f"{'ok' if finding.ok else 'FAIL':<6}{name:<10}{finding.detail}")
+    failed = [finding.check for finding in findings if not finding.ok]
+    if as_json:
+        echo_json({"ok": not failed, "checks": findings})
+    if failed:
+        raise CogvecError(f"{counted(len(failed), 'check')} failed: {', '.join(failed)}.")
+
+
+def _installed() -> list[tuple[str, str, Settings]]:
+    """Each host, scope and settings file that mentions the hook. Raises if there is none."""
+    found, unreadable = {}, []
+    for host in EVENTS:
+        for scope, file in settings_files(host).items():
+            try:
+                if file not in found and (settings := Settings(file)).commands():
+                    found[file] = host, scope, settings
+            except CogvecError as error:  # it may belong to a host that has no need of the hook
+                unreadable.append(str(error))
+    if not found:
+        missing = "The hook is not installed. Run `cogvec hooks install`."
+        raise CogvecError(" ".join([*unreadable, missing]))
+    return list(found.values())
+
+
+def _is_this_install(words: list[str]) -> bool:
+    program, *flags = hook_program()
+    found = shutil.which(words[0])
+    is_same = found is not None and Path(found).resolve() == Path(program).resolve()
+    return is_same and words[1 : 1 + len(flags)] == flags
+
+
+def _converse(trial: Trial) -> str:
+    prompts, began = _prompts(), time.time()
+    try:
+        opening = trial.send("start", source="startup")
+        for prompt in prompts:
+            asked = time.perf_counter()
+            if context := trial.send("prompt", prompt=prompt):
+                took = (time.perf_counter() - asked) * 1_000
+                return f"A prompt got {counted(len(context), 'character')} in {took:.0f} ms."
+    finally:
+        trial.send("end")
+    if (fault := last_fault()) and fault.time >= began:
+        raise CogvecError(f"It added nothing. {fault.cause}")
+    if opening:  # all that the prompts could have got
+        return f"A new conversation got {counted(len(opening), 'character')}."
+    raise CogvecError(
+        "It added nothing, even for a note's own words. Mend the checks above; or if the vault is "
+        "not found from this folder, run `cogvec hooks install --vault DIR`."
+    )
+
+
+def _prompts() -> list[str]:
+    """The openings of a few notes: prompts to which the vault surely holds an answer."""
+    with open_vault() as vault:
+        notes = vault.notes()
+        tried = notes[:: len(notes) // _NOTES_TRIED + 1]
+        return [vault.show(note, level=0).text[:_PROMPT_CHARS] for note in tried]

@@ -1,0 +1,5 @@
+"""`python -m cogvec.hook`."""
+
+from cogvec.hook import main
+
+main()

@@ -1,0 +1,143 @@
+"""One run of the hook, from its flags to its output."""
+
+# ruff: noqa: PTH
+import _thread
+import json
+import os
+import time
+
+from cogvec.hook.client import Client, DaemonError, NotRunningError
+from cogvec.hook.faults import record_fault
+from cogvec.hook.hosts import EVENTS, InputError, read_input, to_event, to_output
+from cogvec.hook.places import may_have_vault
+
+DEADLINE_SECONDS = 1.0
+MAX_DEADLINE_SECONDS = 25.0
+COLD_START_SECONDS = 8.0
+
+_TRANSIT_SECONDS = 0.05  # for a reply to get from the router to stdout
+_USAGE = """\
+Usage: cogvec-hook [--agent claude|codex|gemini] [--vault DIR] [--deadline SECONDS]
+
+Reads one event of a coding agent on stdin. `cogvec hooks install` sets it up.
+"""
+
+
+def is_on(variable: str) -> bool:
+    """Whether a switch such as COGVEC_OFF is set."""
+    return os.environ.get(variable, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+class Call:
+    """One thread calls `run`, while another waits in `output`."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self._arguments = arguments
+        self._host = self._vault = ""
+        self._started = time.time() - time.process_time()  # Python's own start counts too
+        self._seconds = DEADLINE_SECONDS
+        self._awaited = "its input"
+        self._output: dict[str, object] = {}
+        self._running = _thread.allocate_lock()
+        self._running.acquire()
+        self._complaints = self._read_options()
+
+    def run(self) -> None:
+        """Do the work. A fault is recorded, and leaves the output empty."""
+        try:
+            if not is_on("COGVEC_OFF") and not self._wants_help:
+                if self._complaints:
+                    record_fault(" ".join(self._complaints))
+                self._answer(read_input(0))
+        except (DaemonError, InputError) as error:
+            record_fault(str(error))
+        except Exception as error:
+            record_fault(f"The hook failed: {type(error).__name__}: {error}")
+        finally:
+            self._running.release()
+
+    def output(self) -> bytes:
+        """What to print: the answer if it comes before the deadline."""
+        if self._wants_help:
+            return _USAGE.encode()
+        while not self._running.acquire(timeout=max(self._left(), 0)):
+            if self._left() <= 0:  # else the deadline has moved
+                record_fault(f"The hook gave up after {self._seconds:g} s on {self._awaited}.")
+                break
+        # ASCII, so that no locale can garble it. Gemini wants JSON even when there is no answer.
+        return json.dumps(self._output).encode() if self._output or self._host == "gemini" else b""
+
+    @property
+    def _wants_help(self) -> bool:
+        return self._arguments in (["--help"], ["-h"])
+
+    def _left(self) -> float:
+        return self._started + self._seconds - time.time()
+
+    def _read_options(self) -> list[str]:
+        """Returns what was wrong with them. A bad one is passed over, so that the hook works on."""
+        options = {
+            "--agent": "",
+            "--vault": os.environ.get("COGVEC_VAULT", ""),
+            "--deadline": os.environ.get("COGVEC_DEADLINE") or str(DEADLINE_SECONDS),
+        }
+        complaints, words = [], iter(self._arguments)
+        for word in words:
+            flag, equals, value = word.partition("=")
+            if flag in options:
+                options[flag] = value if equals else next(words, "")
+            else:
+                complaints.append(f"The hook ignored {word!r}. Run `cogvec hooks install` again.")
+        host, vault, seconds = options.values()
+        self._vault = vault and os.path.abspath(os.path.expanduser(vault))
+        if host.lower() in EVENTS:
+            self._host = host.lower()
+        elif host:
+            complaints.append(f"The hook's --agent must be one of {', '.join(EVENTS)}.")
+        if seconds.replace(".", "", 1).isdecimal() and 0 < float(seconds) <= MAX_DEADLINE_SECONDS:
+            self._seconds = float(seconds)
+        else:
+            complaints.append(
+                f"The hook's deadline must be up to {MAX_DEADLINE_SECONDS:g} seconds."
+            )
+        return complaints
+
+    def _answer(self, given: dict[str, object]) -> None:
+        self._awaited = "the search for a vault"
+        if not (event := to_event(given, self._host)):
+            return
+        self._host = str(event["host"])
+        folders = [str(event[key]) for key in ("cwd", "project_dir") if event[key]]
+        # An end may come from any folder, and the daemon must hear of it in order to exit.
+        if event["name"] == "end" or self._vault or may_have_vault(list(set(folders))):
+            reply = self._deliver(event | {"vault": self._vault})
+            if reply and self._left() > 0:
+                self._output = to_output(given["hook_event_name"], event["name"], reply)
+
+    def _deliver(self, event: dict[str, object]) -> dict[str, str] | None:
+        client = Client.find()
+        if client and not client.is_outdated:
+            try:
+                return self._send(client, event)
+            except NotRunningError:
+                pass
+        if event["name"] == "end":
+            return None
+        self._await_start(event)
+        from cogvec.hook.launch import start_daemon
+
+        return self._send(start_daemon(self._left() + 1), event)
+
+    def _send(self, client: Client, event: dict[str, object]) -> dict[str, str]:
+        if time.time() - client.started < COLD_START_SECONDS:
+            self._await_start(event)
+        else:
+            self._awaited = "the daemon. If that keeps happening, run `cogvec daemon stop`"
+        event["deadline"] = self._started + self._seconds - min(_TRANSIT_SECONDS, self._seconds / 4)
+        reply: dict[str, str] = client.call("events", event, seconds=self._left() + 1)
+        return reply
+
+    def _await_start(self, event: dict[str, object]) -> None:
+        self._awaited = "the daemon, which was still starting"
+        if event["name"] == "start":  # it comes only once, and the opening memory with it
+            self._seconds = max(self._seconds, COLD_START_SECONDS)

@@ -1,0 +1,54 @@
+"""`python -m cogvec.server`: be the daemon, unless there is one already."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from logging.handlers import RotatingFileHandler
+
+from filelock import Timeout
+
+from cogvec.hook.faults import record_fault
+from cogvec.hook.launch import ALREADY_RUNNING, MAX_LOG_BYTES
+from cogvec.hook.places import daemon_file, make_daemon_folder
+from cogvec.server.presence import Presence, daemon_lock
+
+log = logging.getLogger("cogvec.daemon")
+
+
+def main() -> int:
+    """Returns the exit code."""
+    os.umask(0o077)
+    make_daemon_folder()
+    try:
+        with daemon_lock().acquire(timeout=0):
+            return _serve()
+    except Timeout:
+        return ALREADY_RUNNING
+
+
+def _serve() -> int:
+    handler = RotatingFileHandler(
+        daemon_file("daemon.log"), "a", MAX_LOG_BYTES, 1, "utf-8", errors="backslashreplace"
+    )
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[handler])
+    logging.getLogger("cogvec").setLevel(logging.INFO)
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    sys.setswitchinterval(0.001)  # a query waits this long, many times over, for a busy indexer
+    try:
+        with Presence() as presence:
+            from cogvec.server.life import live  # slow; calls queue on the socket meanwhile
+
+            live(presence, stopping)
+    except Exception as error:
+        log.exception("The daemon failed.")
+        record_fault(f"The daemon failed: {error}")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(main())  # no waiting for the indexer's threads: the index survives a stop at any point
