@@ -11,7 +11,7 @@ demo: install
 	$(DEMO) recall "why did we drop redis?" -k 3
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

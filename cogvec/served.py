@@ -35,7 +35,8 @@ def attached_vaults(home: Home, places: list[Path], own: list[Path]) -> list[Ser
     for entry in load_user_config(home).attach:
         applies = not entry.project or any(place.is_relative_to(entry.project) for place in places)
         if applies and Path(entry.vault) not in own:
-            domains.setdefault(Path(entry.vault), []).append(entry.domains)
+            names = [name.casefold().strip("/") for name in entry.domains]
+            domains.setdefault(Path(entry.vault), []).append(names)
     return [
         Served(root, tuple(name for names in lists for name in names) if all(lists) else ())
         for root, lists in domains.items()

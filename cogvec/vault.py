@@ -10,11 +10,11 @@ from cogvec.home import Home
 from cogvec.links import Graph, Links, Names
 from cogvec.locate import Place, create_vault, locate_vault
 from cogvec.reading import Excerpt, find_note, read_excerpt
+from cogvec.recall.attached import recall
 from cogvec.recall.filters import Day, Filters, OneOrMore
 from cogvec.recall.hits import Hits
 from cogvec.recall.related import related_notes
 from cogvec.recall.request import Request, check_count, check_level
-from cogvec.recall.search import search
 from cogvec.recall.weights import DEFAULT_WEIGHTS
 from cogvec_indexer.chunk import CARD, PASSAGE
 from cogvec_indexer.indexer import Indexer, Progress
@@ -118,21 +118,20 @@ class Vault:
         since: Day = None,
         until: Day = None,
         as_of: Day = None,
+        attached: bool = True,
         progress: Progress | None = None,
     ) -> Hits:
         """The `k` best passages, sections (`level=1`) or notes (`level=0`), as the files are now.
 
         `mode` is `blend`, `keyword` or `vector`. `budget` caps the characters of text returned.
         `history` holds the earlier prompts, oldest first. `weights` overrides some of `.weights`.
+        `attached=False` leaves out the vaults that the user's config attaches to this one.
         """
         filters = Filters.parse(path, domain, tag, tier, where, since, until, as_of)
         earlier = (history,) if isinstance(history, str) else tuple(history or ())
         chosen = self.weights | dict(weights or {})
         request = Request(query, k, level, mode, budget, earlier, rerank, chosen, filters)
-        notices = self._core.notices + self._core.catch_up(progress)
-        hits = search(self._core, request)
-        hits.notices[:0] = notices
-        return hits
+        return recall(self._core, request, attached, progress)
 
     @clear_errors()
     def show(self, path: str, level: int = 2) -> Excerpt:

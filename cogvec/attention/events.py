@@ -1,5 +1,6 @@
 """What an agent's host tells cogvec, in one form for all hosts, and what cogvec answers."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -28,6 +29,11 @@ class Event:
     last_message: str = ""
     transcript_path: str = ""
 
+    @property
+    def who(self) -> str:
+        """The name by which people and other agents know this conversation."""
+        return instance_name(self.instance, self.session_id)
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -35,3 +41,9 @@ class Reply:
 
     context: str = ""
     message: str = ""
+
+
+def instance_name(chosen: str, session_id: str) -> str:
+    """The name in CLAUDE_INSTANCE, else a short one that follows from the conversation."""
+    digest = hashlib.blake2b(session_id.encode(errors="replace"), digest_size=3).hexdigest()
+    return " ".join(chosen.split())[:60] or f"agent-{digest}"

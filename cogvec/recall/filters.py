@@ -34,6 +34,7 @@ class Filters:
     since: int = 0
     until: int = 0
     as_of: int = 0
+    shared: tuple[str, ...] = ()  # the domains to which an attached vault is limited
 
     @classmethod
     def parse(
@@ -74,8 +75,8 @@ class Filters:
         allowed, days = catalog.at(PASSAGE).copy(), catalog.numbers
         if self.paths:
             allowed &= _in_notes(catalog, lambda path: any(is_under(path, p) for p in self.paths))
-        if self.domains:
-            allowed &= np.any([_in_domain(catalog, name) for name in self.domains], axis=0)
+        for names in filter(None, (self.domains, self.shared)):
+            allowed &= np.any([_in_domain(catalog, name) for name in names], axis=0)
         if self.tiers:
             allowed &= _having(catalog, "tier", self.tiers.__contains__)
         for tag in self.tags:

@@ -11,7 +11,7 @@ class Hit:
     """A passage, or at level 1 a section and at level 0 a note."""
 
     path: str
-    """Relative to the vault, with `/`."""
+    """Relative to the vault, with `/`. Absolute if it lies in an attached vault."""
     start_line: int
     end_line: int
     """From 1, inclusive."""

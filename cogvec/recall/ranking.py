@@ -104,9 +104,7 @@ def _continuity(own: Floats, carried: Floats) -> float:
     return float(1 + np.tanh(_NEW_TOPIC_LEAD - lead)) / 2
 
 
-def _carried(
-    earlier: list[Evidence], rows: Rows, weights: dict[str, float]
-) -> Floats:
+def _carried(earlier: list[Evidence], rows: Rows, weights: dict[str, float]) -> Floats:
     """Earlier prompts' scores, fading by the turn. This beats joining them into the query."""
     carried = np.zeros(len(rows), np.float32)
     for prompt in earlier:

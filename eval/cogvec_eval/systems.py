@@ -27,7 +27,9 @@ def default_system(
 ) -> System:
     def search(query: Query, k: int) -> list[Passage]:
         return passages_of(
-            vault.recall(query.text, k, history=query.history, rerank=rerank, weights=weights)
+            vault.recall(
+                query.text, k, history=query.history, rerank=rerank, weights=weights, attached=False
+            )
         )
 
     return System(DEFAULT_SYSTEM, search)
@@ -39,7 +41,9 @@ def baselines(vault: Vault, notes: Notes) -> list[System]:
     def by(signal: str, mode: str, query: Query, k: int, level: int = 2) -> list[Passage]:
         # One signal and no other, so that neither a new signal nor tuning can move a baseline.
         weights = dict.fromkeys(vault.weights, 0.0) | {signal: 1.0}
-        return passages_of(vault.recall(query.text, k, level=level, mode=mode, weights=weights))
+        return passages_of(
+            vault.recall(query.text, k, level=level, mode=mode, weights=weights, attached=False)
+        )
 
     def file_bm25(query: Query, k: int) -> list[Passage]:
         paths = [card.path for card in by("note_words", "keyword", query, k, level=0)]

@@ -119,7 +119,9 @@ def _folds(queries: Sequence[Query]) -> list[tuple[list[int], list[int]]]:
 def _candidates(vault: Vault, query: Query, current: Mapping[str, float]) -> Candidates:
     weights = {name: weight or PROBE for name, weight in current.items()}
     with naming(query):
-        hits = vault.recall(query.text, CANDIDATES, history=query.history, weights=weights)
+        hits = vault.recall(
+            query.text, CANDIDATES, history=query.history, weights=weights, attached=False
+        )
     rows = [[hit.signals.get(name, 0) / weight for name, weight in weights.items()] for hit in hits]
     answers = [any(map(passage.answers, query.relevant)) for passage in passages_of(hits)]
     return Candidates(

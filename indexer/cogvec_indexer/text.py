@@ -25,14 +25,20 @@ def decode_with_doubt(data: bytes) -> tuple[str, str | None]:
     try:
         return data.decode(encoding).lstrip("\ufeff"), None
     except UnicodeDecodeError as error:
-        offset = error.start
-    text = data.decode(encoding, "replace").lstrip("\ufeff")
-    damaged = text.count("\ufffd")
-    intact = len(text) - len(text.encode("ascii", "ignore")) - damaged
-    if encoding != "utf-8" or intact >= damaged:
-        return text, f"invalid {encoding.upper()} at byte {offset}; the bad bytes were replaced"
-    guess = _legacy_encoding(data)
-    return data.decode(guess, "replace"), f"not UTF-8; read as {guess}. Save it as UTF-8 to be sure"
+        doubt = f"invalid {encoding.upper()} at byte {error.start}; the bad bytes were replaced"
+    if (guess := _encoding(data)) != encoding:
+        doubt = f"not UTF-8; read as {guess}. Save it as UTF-8 to be sure"
+    return data.decode(guess, "replace").lstrip("\ufeff"), doubt
+
+
+def exact_encoding(data: bytes) -> tuple[bytes, str]:
+    """A file's byte order mark, and an encoding for the rest that writes no mark of its own."""
+    for mark, encoding in _BOMS:
+        if data.startswith(mark):
+            return mark, f"{encoding}-{'le' if mark[0] == 0xFF else 'be'}"
+    if data.startswith(codecs.BOM_UTF8):
+        return codecs.BOM_UTF8, "utf-8"
+    return b"", _encoding(data)
 
 
 def split_lines(text: str) -> list[str]:
@@ -54,6 +60,15 @@ def shorten(text: str, limit: int) -> str:
         return text
     cut = text.rfind(" ", limit // 2, limit)
     return text[: cut if cut > 0 else limit - 1] + "…"
+
+
+def _encoding(data: bytes) -> str:
+    """Unicode, unless most of what is not ASCII would be lost by reading it so."""
+    encoding = _unicode_encoding(data)
+    text = data.decode(encoding, "replace").lstrip("\ufeff")
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
+    intact = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    return encoding if encoding != "utf-8" or intact >= damaged else _legacy_encoding(data)
 
 
 def _unicode_encoding(data: bytes) -> str:

@@ -1,0 +1,9 @@
+"""The features that take part in conversations."""
+
+from cogvec.attention.turn import Advisor
+from cogvec.home import Home
+
+
+def all_advisors(home: Home) -> list[Advisor]:
+    """In the order in which their blocks are sent."""
+    return []

@@ -1,0 +1,98 @@
+"""The record of what each turn attended to. It never holds a whole prompt."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+
+from cogvec.database import Database
+from cogvec.home import Home
+
+_MIGRATIONS = (
+    """
+    CREATE TABLE turns (
+        id TEXT PRIMARY KEY, time REAL NOT NULL, expires REAL NOT NULL, vault TEXT NOT NULL,
+        session_id TEXT NOT NULL, instance TEXT NOT NULL, record TEXT NOT NULL
+    );
+    CREATE INDEX turns_by_time ON turns (time);
+    CREATE INDEX turns_by_expiry ON turns (expires);
+    CREATE INDEX turns_by_session ON turns (session_id, time)
+    """,
+)
+_DAY = 86_400
+_PAGE = 500
+
+
+@dataclass(frozen=True)
+class TurnRecord:
+    """One prompt. Paths are relative to `vault`, or absolute for an attached one."""
+
+    turn: int
+    time: float
+    """Seconds since 1970."""
+    instance: str
+    session_id: str = ""
+    agent_id: str = ""
+    vault: str = ""
+    """Empty for an imported turn that names none."""
+    prompt_keywords: list[str] = field(default_factory=list)
+    activated: list[str] = field(default_factory=list)
+    hot: list[str] = field(default_factory=list)
+    warm: list[str] = field(default_factory=list)
+    cold_count: int = 0
+    transitions: dict[str, list[str]] = field(default_factory=dict)
+    """The notes under each of `to_hot`, `to_warm` and `to_cold`."""
+    characters: int = 0
+    scores: dict[str, float] = field(default_factory=dict)
+    """Of the hot and warm notes."""
+    sent: list[dict[str, str]] = field(default_factory=list)
+    """The `name`, `title` and `why` of each block."""
+
+
+class History:
+    """The turns of all of a user's conversations."""
+
+    def __init__(self, home: Home) -> None:
+        self._database = Database(home.folder / "history.db", _MIGRATIONS)
+
+    def add(self, records: Iterable[TurnRecord], days: int) -> int:
+        """Keep the records for `days` from now. Returns how many of them were not there yet."""
+        now, added = time.time(), 0
+        with self._database.transaction() as database:
+            database.execute("DELETE FROM turns WHERE expires <= ?", [now])
+            for record in records if days else ():
+                text = json.dumps(asdict(record))
+                name = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+                place = record.vault, record.session_id, record.instance
+                added += database.execute(
+                    "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    [name, record.time, now + days * _DAY, *place, text],
+                ).rowcount
+        return added
+
+    def turns(
+        self, vault: str = "", *, since: float = 0, instance: str = "", session_id: str = ""
+    ) -> Iterator[TurnRecord]:
+        """Newest first. An empty argument matches all, and a turn without a vault matches any."""
+        asked = {"vault": vault, "since": since, "instance": instance, "now": time.time()}
+        in_session = "AND session_id = :session" if session_id else ""
+        before = {"time": float("inf"), "id": "", "session": session_id}
+        while True:
+            with self._database.transaction(write=False) as database:
+                rows = database.execute(
+                    f"""SELECT id, time, record FROM turns
+                    WHERE time >= :since AND time <= :time AND (time, id) < (:time, :id)
+                        AND expires > :now {in_session}
+                        AND (:vault = '' OR vault IN (:vault, '')) AND :instance IN ('', instance)
+                    ORDER BY time DESC, id DESC LIMIT {_PAGE}""",
+                    asked | before,
+                ).fetchall()
+            yield from (TurnRecord(**json.loads(row["record"])) for row in rows)
+            if len(rows) < _PAGE:
+                return
+            before |= {"time": rows[-1]["time"], "id": rows[-1]["id"]}
+
+    def close(self) -> None:
+        """Close the database."""
+        self._database.close()

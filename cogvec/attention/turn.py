@@ -1,0 +1,58 @@
+"""One event as the router sees it, and the advisors that may add to its reply."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from cogvec.attention.blocks import Block
+from cogvec.attention.events import Event
+from cogvec.core import Core
+from cogvec.recall.filters import Filters
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A loaded vault, or some domains of it, that an agent may be given."""
+
+    core: Core
+    domains: tuple[str, ...] = ()
+
+    @property
+    def filters(self) -> Filters:
+        """What keeps a search within those domains."""
+        return Filters(shared=self.domains)
+
+    def cite(self, path: str, cwd: str) -> str:
+        """A note's path, in a form that opens from the folder `cwd`."""
+        is_here = Path(cwd).resolve() == self.core.root
+        return path if is_here else (self.core.root / path).as_posix()
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An event, with the vaults that it may draw on."""
+
+    event: Event
+    shelves: list[Shelf]
+    """The project's own vault first, if it has one."""
+    views: list[str] = field(default_factory=list)
+    """The prompt, or the two ends of a long one. Empty unless the event is a prompt."""
+    is_idle: bool = False
+    """The prompt is small talk, such as "thanks", or was put before in this conversation."""
+    is_opening: bool = False
+    """The conversation is new or was just compacted, and is owed its opening."""
+    sent: Collection[str] = ()
+    """The keys of the blocks that the agent already has."""
+    is_trial: bool = False
+    """A dry run, which must change nothing."""
+
+
+class Advisor(Protocol):
+    """A feature that hears every event. Threads share one, and the agent waits for it."""
+
+    def advise(self, turn: Turn) -> Iterable[Block]:
+        """What the agent should be told, most urgent first. These go ahead of the notes."""
+
+    def close(self) -> None:
+        """Let go of files."""

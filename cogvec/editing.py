@@ -1,0 +1,122 @@
+"""Changing a note so that every other byte stays as it was, and nobody's edit is lost."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from cogvec.core import Core
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import private_folder, write_atomically
+from cogvec_indexer.scan import MAX_FILE_BYTES, read_file
+from cogvec_indexer.text import exact_encoding, is_binary, split_lines
+
+T = TypeVar("T")
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_LOCK_SECONDS = 120
+_ATTEMPTS = 5
+
+
+class EditedMeanwhileError(CogvecError):
+    """Someone changed a note between its reading and its saving."""
+
+
+class Draft:
+    """A note's lines, to change and then save. A missing note has none."""
+
+    def __init__(self, core: Core, path: str) -> None:
+        self.path, self.file = path, core.root / path
+        if not core.trusted and not Path(os.path.realpath(self.file)).is_relative_to(core.root):
+            raise CogvecError(f"{path} lies outside the vault. Run `cogvec trust` to allow that.")
+        self._read = self._bytes_now()
+        self._mark, self._encoding = exact_encoding(self._read or b"")
+        # Bytes that are no text come back as they were.
+        self._errors = "surrogatepass" if "-16" in self._encoding else "surrogateescape"
+        try:
+            text = (self._read or b"")[len(self._mark) :].decode(self._encoding, self._errors)
+        except UnicodeError as error:
+            raise CogvecError(f"{path} is damaged ({error}). Save it as UTF-8.") from None
+        self._lines: list[str] = _LINE.findall(text)
+        if is_binary(text) or self._encoded() != (self._read or b""):
+            raise CogvecError(f"{path} cannot be changed without harm. Save it as UTF-8.")
+        first = re.search("\r\n|\r|\n", text)
+        self._ending = first[0] if first else "\n"
+
+    @property
+    def lines(self) -> list[str]:
+        """The lines as they stand, without their endings."""
+        return [line.rstrip("\r\n") for line in self._lines]
+
+    def splice(self, start: int, stop: int, lines: Iterable[str] = ()) -> None:
+        """Put `lines` in place of `self.lines[start:stop]`."""
+        added = [part + self._ending for line in lines for part in split_lines(f"{line}\n")]
+        if added and self._lines and start >= len(self._lines):
+            self._lines[-1] += "" if self._lines[-1].endswith(("\r", "\n")) else self._ending
+        self._lines[start:stop] = added
+
+    def append(self, lines: Iterable[str]) -> None:
+        """Add lines at the end."""
+        self.splice(len(self._lines), len(self._lines), lines)
+
+    def save(self) -> None:
+        """Write the note, if it has changed. Hold `writing` from the reading until now."""
+        if (data := self._encoded()) == (self._read or b""):
+            return
+        if len(data) > MAX_FILE_BYTES:
+            raise CogvecError(f"{self.path} would be over {MAX_FILE_BYTES // 2**20} MB. Split it.")
+        if self._read is not None and not os.access(self.file, os.W_OK):
+            raise CogvecError(f"{self.file} is read-only.")
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.file, data, private=False, check=self._check_untouched)
+        self._read = data
+
+    def _check_untouched(self) -> None:
+        if self._bytes_now() != self._read:
+            raise EditedMeanwhileError(f"{self.path} was edited meanwhile. Run this again.")
+
+    def _bytes_now(self) -> bytes | None:
+        try:
+            return read_file(self.file)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise CogvecError(f"Cannot read {self.file}: {error.strerror}.") from error
+
+    def _encoded(self) -> bytes:
+        try:
+            return self._mark + "".join(self._lines).encode(self._encoding, self._errors)
+        except UnicodeError:
+            raise CogvecError(
+                f"{self.path} is in {self._encoding}, which cannot hold this. Save it as UTF-8."
+            ) from None
+
+
+@contextmanager
+def writing(core: Core) -> Iterator[None]:
+    """Keep other cogvec processes from writing to the vault. A thread may nest this."""
+    try:
+        lock = FileLock(private_folder(core.folder) / "writing.lock", is_singleton=True)
+        held = lock.acquire(timeout=_LOCK_SECONDS)
+    except Timeout:
+        raise CogvecError(f"Another cogvec is still writing to {core.root}. Try later.") from None
+    with held:
+        yield
+
+
+def edit(core: Core, path: str, change: Callable[[Draft], T]) -> T:
+    """Apply `change` to a note and save it, afresh if a person edits the note meanwhile."""
+    with writing(core):
+        for _ in range(_ATTEMPTS):
+            draft = Draft(core, path)
+            result = change(draft)
+            try:
+                draft.save()
+            except EditedMeanwhileError:
+                continue
+            return result
+    raise EditedMeanwhileError(f"{path} keeps changing. Run this again once it is saved.")
