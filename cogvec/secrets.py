@@ -30,6 +30,11 @@ def _is_given(text: str) -> bool:
     return not _PLACEHOLDER.match(text)
 
 
+def _is_mixed(text: str) -> bool:
+    """Unlike a hash, which has one letter case."""
+    return text.lower() != text != text.upper()
+
+
 def _passes_luhn(text: str) -> bool:
     digits = [int(digit) for digit in reversed(text) if digit.isdigit()]
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
@@ -44,9 +49,13 @@ def _passes_mod_97(text: str) -> bool:
 _RULES: list[tuple[str, str, Callable[[str], bool]]] = [
     (
         "private key",
-        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END [A-Z ]{0,50}-----|\Z)",
+        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----"
+        r".*?(?:-----END [A-Z ]{0,50}-----|\Z)",
         bool,
     ),
+    # A passage may begin in the middle of a key.
+    ("private key", r"(?m)^[ \t]*(?:[A-Za-z0-9+/]{60,76}={0,2}[ \t]*$\s?)+", _is_mixed),
+    ("private key", r"(?m)^[ \t]*([A-Za-z0-9+/=]{4,76})\s{1,20}-----END [A-Z ]{0,30}PRIVATE", bool),
     (
         "access token",
         r"(?<![\w-])(?:(?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
