@@ -65,7 +65,7 @@ def read_status(core: Core) -> Status:
         notes, sections, passages = (count(catalog, level) for level in (CARD, SECTION, PASSAGE))
     failure = indexer.store.state().get("failure") if pending else None
     try:
-        indexer.model.embed_query("status")
+        indexer.model.check()
     except ModelError as error:
         failure = str(error)
     model = indexer.model

@@ -1,8 +1,11 @@
 """Text to unit vectors."""
 
+import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +24,8 @@ from cogvec_models.lexicon import TOKEN_VECTORS, Lexicon
 from cogvec_models.manifest import Backend, Manifest
 from cogvec_models.registry import Registry
 from cogvec_models.source import DEFAULT_MODEL, Source
+
+_RECENT_QUERIES = 16  # several features may ask about one prompt, and the next turn asks again
 
 
 class Embedder:
@@ -48,6 +53,8 @@ class Embedder:
         if isinstance(self._engine, OnnxEngine) and TOKEN_VECTORS in manifest.checksums:
             self.lexicon = Lexicon(folder, self._engine.tokenizer)
         self._gpu = GpuEmbedder(original_of(source, folder), cpu=self._engine)
+        self._folder = folder
+        self._recent = lru_cache(_RECENT_QUERIES)(self._embed_query)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         """The full length of each text, without special tokens."""
@@ -55,8 +62,24 @@ class Embedder:
 
     def embed_query(self, text: str) -> Floats:
         """The vector of a query, cut at the window. Does not wait for `embed_passages`."""
-        vector: Floats = self._unit(self._engine.run("query", [model_input(text)]))[0]
-        return vector
+        return self._recent(text)
+
+    def embed_standing(self, queries: Sequence[str]) -> Floats:
+        """One row for each of some queries that never change. They are kept beside the model."""
+        name = hashlib.sha256(json.dumps([self.fingerprint, *queries]).encode()).hexdigest()[:12]
+        file = self._folder / f"standing-{name}.npy"
+        with contextlib.suppress(OSError, ValueError, EOFError):
+            kept: Floats = np.load(file)
+            return kept
+        vectors = self._unit(self._engine.run("query", [model_input(text) for text in queries]))
+        with contextlib.suppress(OSError):  # the cache may be read-only
+            np.save(draft := file.with_suffix(f".{os.getpid()}.npy"), vectors)
+            draft.replace(file)
+        return vectors
+
+    def check(self) -> None:
+        """Raise `ModelError` unless the model runs right now."""
+        self._embed_query("check")
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
         """One row for each passage, cut at the window."""
@@ -65,6 +88,11 @@ class Embedder:
         texts = [model_input(text) for text in texts]
         vectors = self._gpu.embed(texts)
         return self._unit(self._engine.run("passage", texts) if vectors is None else vectors)
+
+    def _embed_query(self, text: str) -> Floats:
+        vector: Floats = self._unit(self._engine.run("query", [model_input(text)]))[0]
+        vector.flags.writeable = False  # callers share it
+        return vector
 
     def _unit(self, vectors: Floats) -> Floats:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
