@@ -1,0 +1,1 @@
+"""Adding to a vault, taking from it, and keeping it healthy."""
