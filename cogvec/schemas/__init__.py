@@ -1,0 +1,1 @@
+"""Schemas: conditional rules that stand for many related notes."""

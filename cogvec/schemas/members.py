@@ -1,0 +1,129 @@
+"""What a cluster or a schema is made of: entries, sections and whole notes."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from cogvec.recall.cite import ref_of
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.chunk import PASSAGE, TRAIL
+from cogvec_indexer.indexer import Indexer
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.vectors import Floats, Mask
+
+FOLDER = "schemas/"
+SHORT_NOTE_CHARS = 3_000
+
+_COLUMNS = "path start_line end_line heading text uncommented kind first_day tags links".split()
+
+Passage = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Member:
+    """Lines count from 1, inclusive."""
+
+    path: str
+    start_line: int
+    end_line: int
+    ref: str
+    text: str
+    """Without comments."""
+    date: str | None
+    scope: str
+    """`entry`, `section` or `note`."""
+    heading: str
+
+    @property
+    def link(self) -> str:
+        """The target of a wiki-link to it."""
+        section = self.heading.rpartition(TRAIL)[2] if self.scope == "section" else ""
+        return self.path.removesuffix(".md") + (f"#{section}" if section else "")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A possible member, with what clustering needs to know of it."""
+
+    member: Member
+    rows: tuple[int, ...]
+    tags: frozenset[str]
+    links: frozenset[str]
+
+
+def unit_of(passages: Sequence[Passage], scope: str) -> Unit:
+    """The unit that some passages of one note make up."""
+    first = passages[0]
+    visible = (p["text"] if p["uncommented"] is None else p["uncommented"] for p in passages)
+    member = Member(
+        first["path"],
+        first["start_line"],
+        passages[-1]["end_line"],
+        ref_of("\n".join(p["text"] for p in passages)),
+        "\n\n".join(visible),
+        datetime.date.fromordinal(first["first_day"]).isoformat() if first["first_day"] else None,
+        scope,
+        first["heading"],
+    )
+    tags, links = (frozenset(v for p in passages for v in p[name]) for name in ("tags", "links"))
+    return Unit(member, tuple(p["row"] for p in passages), tags, links)
+
+
+def read_passages(catalog: Catalog, rows: Rows) -> list[Passage]:
+    """Some ascending rows. A row never changes, so this needs no lock."""
+    if not len(rows):
+        return []
+    span = catalog.table.select(_COLUMNS).slice(rows[0], rows[-1] - rows[0] + 1)
+    passages: list[Passage] = span.take(rows - rows[0]).to_pylist()
+    sections = catalog.section_of[rows].tolist()
+    for passage, row, section in zip(passages, rows.tolist(), sections, strict=True):
+        passage.update(row=row, section=section)
+    return passages
+
+
+def outside_schemas(catalog: Catalog) -> Mask:
+    """The passages of ordinary notes."""
+    mask = catalog.at(PASSAGE).copy()
+    for path, rows in catalog.notes.items():
+        if path.startswith(FOLDER):
+            mask[rows.start : rows.stop] = False
+    return mask
+
+
+def read_units(indexer: Indexer) -> tuple[Catalog, list[Unit], Floats]:
+    """The units that still hold, with a vector each, in an order that only content decides."""
+    with indexer.lock:
+        catalog = indexer.catalog
+        until, today = catalog.numbers["valid_until"], datetime.date.today().toordinal()
+        usable = catalog.derive(outside_schemas) & ((until == 0) | (until > today))
+        rows = np.flatnonzero(usable & catalog.vectors.ready)
+        vectors = catalog.vectors.get(rows)
+    notes = groupby(read_passages(catalog, rows), lambda passage: passage["path"])
+    units = [unit for _, passages in notes for unit in _units(list(passages))]
+    units.sort(key=lambda unit: (unit.member.ref, unit.member.path, unit.member.start_line))
+    sums = np.empty((len(units), vectors.shape[1]), np.float32)
+    for number, unit in enumerate(units):
+        sums[number] = vectors[rows.searchsorted(unit.rows)].sum(axis=0)
+    return catalog, units, normalised(sums)
+
+
+def normalised(vectors: Floats) -> Floats:
+    """Each at length 1, unless it is zero."""
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
+    return scaled
+
+
+def _units(passages: list[Passage]) -> Iterator[Unit]:
+    prose = [passage for passage in passages if passage["kind"] == "text"]
+    yield from (unit_of([passage], "entry") for passage in passages if passage["kind"] != "text")
+    is_log = len({passage["first_day"] for passage in prose}) > 1
+    is_short = sum(len(passage["text"]) for passage in prose) <= SHORT_NOTE_CHARS
+    if len(prose) == len(passages) and is_short and not is_log:
+        yield unit_of(prose, "note")
+    else:
+        for _, section in groupby(prose, lambda passage: passage["section"]):
+            yield unit_of(list(section), "section")

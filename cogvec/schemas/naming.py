@@ -1,0 +1,62 @@
+"""The words that set a cluster apart, and a name made of them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from itertools import count
+
+from cogvec.schemas.members import SHORT_NOTE_CHARS, Unit
+from cogvec.secrets import redact
+from cogvec_indexer.markup import plain
+from cogvec_indexer.terms import STOP_WORDS
+
+_WORD = re.compile(r"\b[^\W\d_]\w{1,23}\b")
+_TERMS = 6
+_SAMPLE = 12
+_BACKGROUND = 2_000
+
+
+class Vocabulary:
+    """How common each word is in a vault."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        sample = units[:_BACKGROUND]  # they are in the order of their hashes
+        self._size = len(sample)
+        self._counts = Counter(word for unit in sample for word in _words(_text(unit)))
+
+    def distinctive(self, units: Sequence[Unit]) -> list[str]:
+        """Words that many of these units hold, and few others."""
+        sample = units[:_SAMPLE]
+        counts = Counter(word for unit in sample for word in _words(redact(_text(unit))))
+        del counts["redacted"]
+
+        def weight(word: str) -> float:
+            rarity = math.log((self._size + 2) / (self._counts[word] + 1))
+            return (counts[word] - 0.9) * rarity
+
+        return sorted(counts, key=lambda word: (-weight(word), word))[:_TERMS]
+
+
+def suggest_name(terms: Sequence[str], taken: Container[str]) -> str:
+    """The first distinct terms in kebab case, numbered if that is taken."""
+    stems: dict[str, str] = {}
+    for term in terms:
+        stems.setdefault(term[:4], term)
+    base = kebab(" ".join(list(stems.values())[:2])) or "schema"
+    numbered = (f"{base}-{number}" if number > 1 else base for number in count(1))
+    return next(name for name in numbered if name not in taken)
+
+
+def kebab(text: str) -> str:
+    """Lower-case words between hyphens."""
+    return "-".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _text(unit: Unit) -> str:
+    heading = "" if unit.member.scope == "entry" else unit.member.heading
+    return f"{heading}\n{unit.member.text[:SHORT_NOTE_CHARS]}"
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(plain(text).casefold())) - STOP_WORDS

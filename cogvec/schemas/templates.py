@@ -1,0 +1,71 @@
+"""Seeing past the wording that notes share because they were made from one template."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import median
+
+import numpy as np
+
+from cogvec.schemas.members import SHORT_NOTE_CHARS, Member, normalised
+from cogvec_indexer.markup import plain
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.vectors import Floats
+from cogvec_models import Embedder
+
+MAX_EMBEDDED = 500  # texts in one scan
+
+_PHRASE = 3  # words
+_SAMPLE = 20
+_COMMON = 0.8  # of the members hold a phrase of their template
+_MIN_SHARE = 0.25  # of a typical member is template
+_MIN_OWN_WORDS = 5  # with fewer, the members are copies, and what they share is what they say
+_DIGITS = re.compile(r"\d+")
+
+Phrase = tuple[str, ...]
+
+
+def untemplated(
+    vectors: Floats, members: Sequence[Member], groups: Iterable[Rows], model: Embedder
+) -> Floats:
+    """`vectors`, where those of a group that shares a template stand for each one's own words."""
+    vectors, allowance = vectors.copy(), MAX_EMBEDDED
+    for group in sorted(groups, key=len, reverse=True):
+        sample = [_words(members[number]) for number in group[:_SAMPLE]]
+        if not allowance or not (template := _template(sample)):
+            continue
+        if len(group) <= allowance:
+            own = (_split(_words(members[number]), template)[0] for number in group)
+            vectors[group] = model.embed_passages([" ".join(words) for words in own])
+            allowance -= len(group)
+        else:  # cheaper and rougher: take the template's direction out
+            (axis,) = model.embed_passages([" ".join(_split(sample[0], template)[1])])
+            vectors[group] = normalised(vectors[group] - np.outer(vectors[group] @ axis, axis))
+            allowance -= 1
+    return vectors
+
+
+def _template(sample: list[list[str]]) -> set[Phrase]:
+    counts = Counter(phrase for words in sample for phrase in set(_phrases(words)))
+    template = {phrase for phrase, count in counts.items() if count >= _COMMON * len(sample)}
+    own = [len(_split(words, template)[0]) for words in sample] if template else [0]
+    is_much = median(own) <= (1 - _MIN_SHARE) * median(map(len, sample))
+    return template if is_much and median(own) >= _MIN_OWN_WORDS else set()
+
+
+def _words(member: Member) -> list[str]:
+    heading = "" if member.scope == "entry" else member.heading
+    return plain(f"{heading}\n{member.text[:SHORT_NOTE_CHARS]}").split()
+
+
+def _phrases(words: list[str]) -> list[Phrase]:
+    folded = _DIGITS.sub("0", " ".join(words).lower()).split()
+    return list(zip(*(folded[start:] for start in range(_PHRASE)), strict=False))
+
+
+def _split(words: list[str], template: set[Phrase]) -> tuple[list[str], list[str]]:
+    """A text's own words, and the template's."""
+    starts = (start for start, phrase in enumerate(_phrases(words)) if phrase in template)
+    shared = {start + step for start in starts for step in range(_PHRASE)}
+    own = [word for place, word in enumerate(words) if place not in shared]
+    return own, [words[place] for place in sorted(shared)]
