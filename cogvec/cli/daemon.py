@@ -86,6 +86,13 @@ def daemon_state() -> dict[str, Any] | None:
         return None
 
 
+def await_vaults() -> None:
+    """If a daemon runs, wait until the vaults that it has open are ready."""
+    if (state := daemon_state()) and (client := Client.find()):
+        roots = [vault["vault"] for vault in state["vaults"] if not vault["failure"]]
+        client.call("warm", {"vaults": roots}, seconds=_WARM_SECONDS)
+
+
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
@@ -102,10 +109,8 @@ def _report(state: dict[str, Any] | None, as_json: bool) -> None:
         )
     if state:
         since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(state["started"]))
-        echo(
-            f"The daemon is running: process {state['pid']}, cogvec {state['version']}, since {since}."
-        )
-        echo(f"{counted(state['conversations'], 'conversation')} open.")
+        echo(f"The daemon is running: process {state['pid']}, cogvec {state['version']}.")
+        echo(f"Up since {since}, with {counted(state['conversations'], 'conversation')} open.")
         for vault in state["vaults"]:
             echo(f"{vault['vault']}: {_condition(vault)}")
     else:

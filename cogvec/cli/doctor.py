@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import click
@@ -19,13 +19,13 @@ from cogvec.cli.common import (
     open_vault,
     vault_option,
 )
-from cogvec.cli.daemon import daemon_state
+from cogvec.cli.daemon import await_vaults, daemon_state
 from cogvec.home import Home
 from cogvec.hook.call import is_on
 from cogvec.hook.client import DaemonError
 from cogvec.hook.faults import last_fault
 from cogvec.hook.hosts import EVENTS
-from cogvec.hook.settings import Settings, hook_program, settings_files
+from cogvec.hook.settings import Settings, hook_program, settings_files, without_variables
 from cogvec.hook.trial import Trial
 from cogvec.locate import locate_vault
 from cogvec_indexer.errors import CogvecError
@@ -75,7 +75,8 @@ def check_settings() -> str:
             raise CogvecError(f"{settings.file} lacks the hook for {', '.join(missing)}. {remedy}")
         for words in chain.from_iterable(commands.values()):
             if not _is_this_install(words):
-                raise CogvecError(f"{settings.file} runs {words[0]}, not this cogvec. {remedy}")
+                other = without_variables(words)[0]
+                raise CogvecError(f"{settings.file} runs {other}, not this cogvec. {remedy}")
     return f"The hook is in {', '.join(str(settings.file) for *_, settings in installed)}."
 
 
@@ -92,12 +93,19 @@ def check_switches() -> str:
 
 
 def check_hook() -> str:
-    """A conversation through the installed command gets some memory back."""
-    for host, _, settings in _installed():
-        # A project's settings may be a stranger's, so no other program is ever run.
-        for words in filter(_is_this_install, chain.from_iterable(settings.commands().values())):
-            return _converse(Trial(words, host, "doctor"))
-    raise CogvecError("Not tried, since the settings do not run this cogvec.")
+    """A conversation through each host's installed command gets some memory back."""
+    trials = {
+        host: Trial(words, host, "doctor")
+        for host, scope, settings in _installed()
+        for words in chain.from_iterable(settings.commands().values())
+        if _is_this_install(words) and (scope == "user" or _is_harmless(words))
+    }
+    if not trials:
+        raise CogvecError(
+            "Not tried: the settings run another program, or are a project's and set variables "
+            "or name a vault that is not trusted."
+        )
+    return " ".join(f"{host}: {_converse(trial)}" for host, trial in trials.items())
 
 
 def check_daemon() -> str:
@@ -159,15 +167,24 @@ def _installed() -> list[tuple[str, str, Settings]]:
 
 def _is_this_install(words: list[str]) -> bool:
     program, *flags = hook_program()
+    words = without_variables(words)
     found = shutil.which(words[0])
     is_same = found is not None and Path(found).resolve() == Path(program).resolve()
     return is_same and words[1 : 1 + len(flags)] == flags
+
+
+def _is_harmless(words: list[str]) -> bool:
+    """A project's settings may be a stranger's, who must not choose what is loaded or indexed."""
+    parts = [part for word in words for part in word.split("=", 1)]
+    vaults = [locate_vault(value) for flag, value in pairwise(parts) if flag == "--vault"]
+    return words == without_variables(words) and all(map(Home.locate().is_trusted, vaults))
 
 
 def _converse(trial: Trial) -> str:
     prompts, began = _prompts(), time.time()
     try:
         opening = trial.send("start", source="startup")
+        await_vaults()  # the prompts are to meet a warm daemon, as nearly all of a user's do
         for prompt in prompts:
             asked = time.perf_counter()
             if context := trial.send("prompt", prompt=prompt):

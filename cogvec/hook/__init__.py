@@ -1,7 +1,7 @@
 """`cogvec-hook`: one event in on stdin, at most one JSON object out, and always exit code 0.
 
-It runs on every prompt, so its modules import next to nothing: no `typing`, `pathlib` or
-`argparse`. Those that a warm call never loads are free of that rule: `launch`, `settings`, `trial`.
+It runs on every prompt, so its modules import next to nothing: no `re`, `json`, `typing` or
+`pathlib`. Those that a warm call never loads are free of that rule: `launch`, `settings`, `trial`.
 """
 
 import _thread

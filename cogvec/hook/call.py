@@ -1,11 +1,10 @@
 """One run of the hook, from its flags to its output."""
 
-# ruff: noqa: PTH
 import _thread
-import json
 import os
 import time
 
+from cogvec.hook import quick_json
 from cogvec.hook.client import Client, DaemonError, NotRunningError
 from cogvec.hook.faults import record_fault
 from cogvec.hook.hosts import EVENTS, InputError, read_input, to_event, to_output
@@ -33,6 +32,8 @@ class Call:
 
     def __init__(self, arguments: list[str]) -> None:
         self._arguments = arguments
+        self._wants_help = arguments in (["--help"], ["-h"])
+        self._is_silenced = self._wants_help or is_on("COGVEC_OFF")
         self._host = self._vault = ""
         self._started = time.time() - time.process_time()  # Python's own start counts too
         self._seconds = DEADLINE_SECONDS
@@ -45,14 +46,15 @@ class Call:
     def run(self) -> None:
         """Do the work. A fault is recorded, and leaves the output empty."""
         try:
-            if not is_on("COGVEC_OFF") and not self._wants_help:
-                if self._complaints:
-                    record_fault(" ".join(self._complaints))
-                self._answer(read_input(0))
+            if self._complaints:
+                self._record(" ".join(self._complaints))
+            given = read_input(0)  # even when silenced, or the host would write to a closed pipe
+            if not self._is_silenced:
+                self._answer(given)
         except (DaemonError, InputError) as error:
-            record_fault(str(error))
+            self._record(str(error))
         except Exception as error:
-            record_fault(f"The hook failed: {type(error).__name__}: {error}")
+            self._record(f"The hook failed: {type(error).__name__}: {error}")
         finally:
             self._running.release()
 
@@ -62,14 +64,14 @@ class Call:
             return _USAGE.encode()
         while not self._running.acquire(timeout=max(self._left(), 0)):
             if self._left() <= 0:  # else the deadline has moved
-                record_fault(f"The hook gave up after {self._seconds:g} s on {self._awaited}.")
+                self._record(f"The hook gave up after {self._seconds:g} s on {self._awaited}.")
                 break
-        # ASCII, so that no locale can garble it. Gemini wants JSON even when there is no answer.
-        return json.dumps(self._output).encode() if self._output or self._host == "gemini" else b""
+        # Gemini wants JSON even when there is no answer.
+        return quick_json.dumps(self._output) if self._output or self._host == "gemini" else b""
 
-    @property
-    def _wants_help(self) -> bool:
-        return self._arguments in (["--help"], ["-h"])
+    def _record(self, cause: str) -> None:
+        if not self._is_silenced:
+            record_fault(cause)
 
     def _left(self) -> float:
         return self._started + self._seconds - time.time()

@@ -1,12 +1,11 @@
 """Calling the daemon. Raw sockets, since `http.client` takes longer to import than a call takes."""
 
-# ruff: noqa: PTH
 import _socket
-import json
 import os
 import time
 
 import cogvec
+from cogvec.hook import quick_json
 from cogvec.hook.places import config_file, daemon_file
 
 TYPE_CHECKING = False
@@ -62,9 +61,11 @@ class Client:
     def find(cls) -> "Client | None":
         """None if no daemon has left its address."""
         try:
-            with open(daemon_file("state.json"), "rb") as stream:
-                state = json.load(stream)
-            return cls(state) if state["format"] == STATE_FORMAT else None
+            with open(file := daemon_file("state.json"), "rb") as stream:
+                state = quick_json.loads(stream.read())
+            # In a copy of a home, the file names the daemon of the original.
+            is_own = state["format"] == STATE_FORMAT and os.path.samefile(state["file"], file)
+            return cls(state) if is_own else None
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
@@ -91,7 +92,7 @@ class Client:
 
     def call(self, name: str, body: object = None, *, seconds: float) -> "Any":
         """POST `body` to `/v1/<name>`, or GET without one, and return the JSON answer."""
-        payload = b"" if body is None else json.dumps(body).encode()
+        payload = b"" if body is None else quick_json.dumps(body)
         head = (
             f"{'POST' if payload else 'GET'} /v1/{name} HTTP/1.0\r\n"
             f"Authorization: Bearer {self.token}\r\n"
@@ -99,7 +100,7 @@ class Client:
         )
         try:
             lines, _, text = self._exchange(head.encode() + payload, seconds).partition(b"\r\n\r\n")
-            status, answer = int(lines[9:12]), json.loads(text)
+            status, answer = int(lines[9:12]), quick_json.loads(text)
             if status == 200:
                 return answer
             raise (FailedError if status == FAILED else DaemonError)(answer["error"])

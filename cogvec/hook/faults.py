@@ -1,11 +1,10 @@
 """The last thing that kept the hook from answering. It may not tell the agent, so it writes."""
 
-# ruff: noqa: PTH
 import _thread
-import json
 import os
 import time
 
+from cogvec.hook import quick_json
 from cogvec.hook.places import daemon_file, make_daemon_folder
 
 FORMAT = 1
@@ -25,10 +24,11 @@ def record_fault(cause: str) -> None:
     """Keep `cause` for `cogvec status`, if the disk allows."""
     file = daemon_file("fault.json")
     draft = f"{file}.{os.getpid()}.{_thread.get_ident()}"
+    record = {"format": FORMAT, "cause": cause[:2_000], "time": time.time()}
     try:
         make_daemon_folder()
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as stream:
-            json.dump({"format": FORMAT, "cause": cause[:2_000], "time": time.time()}, stream)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+            stream.write(quick_json.dumps(record))
         os.replace(draft, file)
     except OSError:
         if os.path.exists(draft):
@@ -39,7 +39,7 @@ def last_fault() -> Fault | None:
     """The fault recorded last, by the hook or by the daemon."""
     try:
         with open(daemon_file("fault.json"), "rb") as stream:
-            record = json.load(stream)
+            record = quick_json.loads(stream.read())
         if record["format"] == FORMAT:
             return Fault(str(record["cause"]), float(record["time"]))
     except (OSError, ValueError, KeyError, TypeError):

@@ -1,8 +1,8 @@
 """What each host sends and expects, to and from the one form that the daemon knows."""
 
-# ruff: noqa: PTH
-import json
 import os
+
+from cogvec.hook import quick_json
 
 MAX_INPUT_BYTES = 32 * 2**20
 MAX_TEXT_CHARS = 200_000
@@ -66,7 +66,7 @@ def read_input(descriptor: int) -> dict[str, object]:
 def parse_input(data: bytes) -> dict[str, object]:
     """The object in `data`. The locale has no say in its encoding."""
     try:
-        given = json.loads(data.decode(json.detect_encoding(data), "replace"), strict=False)
+        given = quick_json.loads(data)
     except (ValueError, RecursionError):
         given = None
     if not isinstance(given, dict):
@@ -85,7 +85,7 @@ def to_event(given: dict[str, object], host: str) -> dict[str, object] | None:
     tool, arguments = _text(given, "tool_name"), given.get("tool_input")
     if name == "tool" and tool not in FILE_TOOLS.get(host, ()):
         return None
-    cwd = os.path.abspath(_text(given, "cwd"))
+    cwd = os.path.abspath(_text(given, "cwd").replace("\0", ""))
     file = _text(arguments, "file_path") or _text(arguments, "notebook_path")
     project = os.environ.get(f"{host.upper()}_PROJECT_DIR", "")
     return {

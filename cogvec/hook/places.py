@@ -1,11 +1,10 @@
 """Where things are, as `cogvec.home.Home` has it, but without that module's imports."""
 
-# ruff: noqa: PTH
-import json
 import os
 import sys
 
 from cogvec.discovery import nearest_vault
+from cogvec.hook import quick_json
 
 
 def home_folder() -> str:
@@ -36,7 +35,7 @@ def may_have_vault(folders: list[str]) -> bool:
     found = {os.path.realpath(root) for folder in folders if (root := nearest_vault(folder))}
     try:
         trusted = _read(os.path.join(home_folder(), "trust.json")) if found else b""
-        if trusted and found.intersection(json.loads(trusted)["vaults"]):
+        if trusted and found.intersection(quick_json.loads(trusted)["vaults"]):
             return True
     except (ValueError, KeyError, TypeError):
         return True  # the daemon will say what is wrong with the file

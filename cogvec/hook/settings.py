@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from collections import Counter
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,11 @@ def hook_program() -> list[str]:
         if (script := Path(folder, _SCRIPT)).is_absolute() and script.is_file():
             return [script.as_posix()]
     return [Path(sys.executable).as_posix(), *_MODULE]
+
+
+def without_variables(words: list[str]) -> list[str]:
+    """A command from its program on, without any `NAME=value` before that."""
+    return list(dropwhile(_ASSIGNMENT.match, words))
 
 
 def hook_groups(host: str, vault: Path | None, deadline: float | None) -> dict[str, dict[str, Any]]:
@@ -204,6 +210,6 @@ def _own_words(handler: object) -> list[str]:
             return []
     if {"&&", "||", "|", ";"} & set(words):  # the user's own pipeline
         return []
-    program = next((word for word in words if not _ASSIGNMENT.match(word)), "")
+    program, *flags = without_variables(words) or [""]
     is_script = Path(program).name.removesuffix(".exe") == "cogvec-hook"
-    return words if is_script or words[1:4] == _MODULE else []
+    return words if is_script or flags[:3] == _MODULE else []

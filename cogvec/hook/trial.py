@@ -7,6 +7,7 @@ import uuid
 
 from cogvec.hook.call import MAX_DEADLINE_SECONDS
 from cogvec.hook.hosts import EVENTS
+from cogvec.hook.settings import without_variables
 from cogvec_indexer.errors import CogvecError
 
 
@@ -14,12 +15,13 @@ class Trial:
     """One conversation in the working folder. The history shows it under the name `instance`."""
 
     def __init__(self, command: list[str], host: str, instance: str) -> None:
-        self._command = command
+        self._command = without_variables(command)
+        variables = dict(word.split("=", 1) for word in command[: -len(self._command)])
         # The conversation must be ended even on a host that has no event for that.
         events = [*EVENTS["claude"].items(), *EVENTS[host].items()]
         self._called = {name: event for event, name in events}
         self._session = f"{instance}-{uuid.uuid4()}"
-        self._environment = os.environ | {"CLAUDE_INSTANCE": instance}
+        self._environment = os.environ | variables | {"CLAUDE_INSTANCE": instance}
 
     def send(self, name: str, **fields: str) -> str:
         """Run the hook on the event that the daemon calls `name`. Returns the context it adds."""

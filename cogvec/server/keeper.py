@@ -9,21 +9,48 @@ from pathlib import Path
 import watchfiles
 
 from cogvec.core import Core, clear_errors
+from cogvec.home import Home
 from cogvec.server.activity import Activity
 from cogvec.server.failures import report
+from cogvec_indexer.indexer import Progress
 from cogvec_indexer.scan import SUFFIXES, Listing
 
 _RESCAN_SECONDS = 30.0  # for what a watcher misses: network drives, the targets of linked notes
 _SLICE_SECONDS = 1.0
 _MAX_RETRY_SECONDS = 300.0
+_NEW_SECONDS = 15.0
+_BACKLOG_ROWS = 150  # about what is embedded in the time that a query would wait
 
 log = logging.getLogger("cogvec.daemon")
+
+
+class KeptCore(Core):
+    """A core whose backlog is a `Keeper`'s business, so that a query need not wait for it."""
+
+    def __init__(self, root: Path, home: Home, open_core: Callable[[Path], Core]) -> None:
+        super().__init__(root, home, open_core=open_core)
+        self._is_new_until = time.monotonic() + _NEW_SECONDS
+
+    def pending(self) -> int:
+        """How many rows wait for their vectors."""
+        if not self.is_ready:
+            return 0
+        with self.indexer.lock:
+            return len(self.indexer.catalog.pending())
+
+    def catch_up(self, progress: Progress | None = None) -> list[str]:
+        """Waits for the vectors of an edit or of a new vault, and not for those of a backlog."""
+        if time.monotonic() < self._is_new_until or self.pending() < _BACKLOG_ROWS:
+            return super().catch_up(progress)
+        self.indexer.refresh(progress)
+        failure = self.indexer.store.state().get("failure")
+        return [f"Embedding failed: {failure}"] if failure else []
 
 
 class Keeper:
     """One thread reads what changes and another embeds it, so a backlog never delays an edit."""
 
-    def __init__(self, core: Core, activity: Activity) -> None:
+    def __init__(self, core: KeptCore, activity: Activity) -> None:
         self.core, self._activity = core, activity
         self._failures: dict[str, str] = {}
         self._stopped = threading.Event()
@@ -45,13 +72,6 @@ class Keeper:
         """Whether a first load or a backlog is getting done."""
         is_busy = not self.core.is_ready or self._is_embedding
         return is_busy and not self._failures
-
-    def pending(self) -> int:
-        """How many rows wait for their vectors."""
-        if not self.core.is_ready:
-            return 0
-        with self.core.indexer.lock:
-            return len(self.core.indexer.catalog.pending())
 
     def stop(self) -> None:
         """Calls that already hold the core can still finish with it."""
@@ -121,7 +141,7 @@ class Keeper:
             return
         indexer = self.core.indexer
         try:
-            while self.pending() and not self._stopped.is_set():
+            while self.core.pending() and not self._stopped.is_set():
                 self._is_embedding = indexer.embed(seconds=_SLICE_SECONDS) > 0
                 if not self._is_embedding:  # another run is at it
                     self._stopped.wait(_SLICE_SECONDS)

@@ -51,6 +51,7 @@ class Presence:
             path.chmod(0o600)
         state = {
             "format": STATE_FORMAT,
+            "file": str(self._state),
             "pid": os.getpid(),
             "started": time.time(),
             "build": self.build,

@@ -74,7 +74,7 @@ class Service:
             self._activity.conversations(),
             sorted(model.name for model in models),
             [
-                VaultState(str(k.core.root), k.core.is_ready, k.pending(), k.failure)
+                VaultState(str(k.core.root), k.core.is_ready, k.core.pending(), k.failure)
                 for k in keepers
             ],
         )

@@ -10,7 +10,7 @@ from cogvec.core import Core
 from cogvec.discovery import CONFIG_NAME
 from cogvec.home import Home
 from cogvec.server.activity import CONVERSATION_SECONDS, IDLE_SECONDS, Activity
-from cogvec.server.keeper import Keeper
+from cogvec.server.keeper import Keeper, KeptCore
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import signature
 
@@ -67,7 +67,7 @@ class Vaults:
             if root not in self._open:
                 if not root.is_dir():
                     raise CogvecError(f"The vault {root} is missing.")
-                core = Core(root, self._home, open_core=self.for_command)
+                core = KeptCore(root, self._home, self.for_command)
                 self._open[root] = _Open(Keeper(core, self._activity), settings)
             entry = self._open[root]
             entry.wanted_until = max(entry.wanted_until, time.time() + seconds)
