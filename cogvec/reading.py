@@ -2,16 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from cogvec.config import suggestion
 from cogvec.links import Names
 from cogvec_indexer.catalog import Catalog
-from cogvec_indexer.chunk import CARD, SECTION, TRAIL, Chunk
+from cogvec_indexer.chunk import CARD, SECTION, TRAIL
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import read_file
 from cogvec_indexer.text import decode, split_lines
+
+_HEADING = ("heading", "start_line", "end_line")
 
 
 @dataclass(frozen=True)
@@ -54,17 +57,18 @@ def find_note(catalog: Catalog, root: Path, name: str) -> str:
     raise CogvecError(f"No indexed note is called {name!r}.{suggestion(name, names.cards)}")
 
 
-def outline_of(chunks: list[Chunk]) -> list[Heading]:
-    """The headings among a note's rows."""
-    outline: list[Heading] = []
-    above: list[Chunk] = []
-    for row in chunks:
-        if row.level == SECTION and row.depth:
-            above = [parent for parent in above if parent.depth < row.depth]
-            title = row.heading.removeprefix(above[-1].heading + TRAIL if above else "")
-            outline.append(Heading(title, row.depth, row.start_line, row.end_line))
-            above.append(row)
-    return outline
+def headings_at(catalog: Catalog, rows: Iterable[int]) -> dict[int, Heading]:
+    """The headings among some of a note's rows, by row."""
+    found: dict[int, Heading] = {}
+    above: list[tuple[int, str]] = []
+    for row in map(int, rows):
+        if depth := catalog.value("depth", row):  # only a section has one
+            trail, start, end = (catalog.value(name, row) for name in _HEADING)
+            above = [parent for parent in above if parent[0] < depth]
+            title = trail.removeprefix(above[-1][1] + TRAIL if above else "")
+            found[row] = Heading(title, depth, start, end)
+            above.append((depth, trail))
+    return found
 
 
 def read_excerpt(catalog: Catalog, root: Path, target: str, level: int) -> Excerpt:
@@ -72,7 +76,7 @@ def read_excerpt(catalog: Catalog, root: Path, target: str, level: int) -> Excer
     name, anchor = _split_anchor(catalog, target)
     path = find_note(catalog, root, name)
     chunks = catalog.chunks(catalog.notes[path])
-    shown, outline = chunks[0], outline_of(chunks)
+    shown, outline = chunks[0], list(headings_at(catalog, catalog.notes[path]).values())
     if anchor:
         start = _find_heading(outline, anchor, path).start_line
         shown = next(row for row in chunks if row.level == SECTION and row.start_line == start)

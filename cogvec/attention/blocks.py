@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from cogvec.secrets import redact
 
@@ -28,6 +29,10 @@ class Block:
     on_sent: Callable[[], None] | None = None
 
     def __str__(self) -> str:
+        return self._quoted
+
+    @cached_property
+    def _quoted(self) -> str:
         title = " ".join(_BREAK.split(_defused(self.title)))
         lines = _BREAK.split(_defused(redact(self.text))) if self.text else []
         return "\n".join([f"[{title}]", *(f"> {line}".rstrip() for line in lines)])

@@ -47,7 +47,7 @@ class TurnRecord:
     scores: dict[str, float] = field(default_factory=dict)
     """Of the hot and warm notes."""
     sent: list[dict[str, str]] = field(default_factory=list)
-    """The `name`, `title` and `why` of each block."""
+    """The `name` and `why` of each block. No text, so that what is forgotten is gone."""
 
 
 class History:

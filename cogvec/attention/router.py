@@ -1,22 +1,149 @@
 """From a host's event to the text that its agent gets."""
 
-from collections.abc import Callable
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from cogvec.attention.advisors import all_advisors
+from cogvec.attention.blocks import Block, frame
+from cogvec.attention.conversation import Conversation, Conversations
 from cogvec.attention.events import Event, Reply
+from cogvec.attention.history import History
+from cogvec.attention.step import Step
+from cogvec.attention.turn import Advisor, Shelf, Turn
 from cogvec.core import Core
 from cogvec.home import Home
+from cogvec.hook.faults import record_fault
+from cogvec.recall.ranking import HISTORY_TURNS
+from cogvec.served import served_vaults
+from cogvec_indexer.errors import CogvecError
+
+_WORK_SECONDS = 0.2  # of the deadline, kept for answering from the vaults that have loaded
+_MAX_REMEMBERED = 200
+_LOCKS = 64
+_NAMED = 5
+
+log = logging.getLogger("cogvec.attention")
 
 
 class Router:
     """Serves every conversation of one user. Threads may share it."""
 
-    def __init__(self, home: Home, open_core: Callable[[Path], Core]) -> None:
+    def __init__(
+        self,
+        home: Home,
+        open_core: Callable[[Path], Core],
+        advisors: Sequence[Advisor] | None = None,
+    ) -> None:
         self._home, self._open_core = home, open_core
+        self._advisors = all_advisors(home) if advisors is None else advisors
+        self.conversations, self._history = Conversations(home), History(home)
+        # Prompts are the user's own words, so they are never written down.
+        self._prompts: OrderedDict[tuple[str, str], list[str]] = OrderedDict()
+        self._locks = [threading.Lock() for _ in range(_LOCKS)]
 
     def respond(self, event: Event) -> Reply:
         """The reply to one event."""
-        raise NotImplementedError
+        who = event.session_id, event.agent_id
+        if event.name in ("stop", "end"):
+            self._advice(Turn(event, self._shelves(event)))
+            if event.name == "end":
+                self._prompts.pop(who, None)
+            return Reply()
+        shelves = self._shelves(event)
+        with self._locks[hash(who) % _LOCKS]:
+            state = self.conversations.load(*who)
+            step = self._take_step(event, state, shelves)
+            if time.time() < event.deadline:
+                step.deliver()
+            else:  # nobody will read this reply
+                step.blocks = []
+            if step.blocks or event.name not in ("tool", "subagent"):
+                self.conversations.save(*who, step.vault, state)
+            self._remember(who, step)
+        if event.name == "prompt" and shelves:
+            self._history.add([step.record()], step.config.history_days)
+        for block in step.blocks:
+            if block.on_sent:
+                with _guarded("Noting what was sent"):
+                    block.on_sent()
+        return Reply(frame(step.blocks), _announcement(step.blocks) * step.config.announce)
+
+    def try_out(self, event: Event) -> Step:
+        """What `respond` would do. Changes nothing."""
+        state = self.conversations.load(event.session_id, event.agent_id)
+        return self._take_step(event, state, self._shelves(event), is_trial=True)
 
     def close(self) -> None:
-        """Close the database."""
+        """Close the databases."""
+        for part in (self.conversations, self._history, *self._advisors):
+            part.close()
+
+    def _take_step(
+        self, event: Event, state: Conversation, shelves: list[Shelf], is_trial: bool = False
+    ) -> Step:
+        step = Step(event, state, shelves)
+        earlier = self._prompts.get((event.session_id, event.agent_id), [])
+        step.run(earlier, self._advice(step.turn(is_trial)))
+        for fault in step.faults:
+            _report(fault)
+        return step
+
+    def _shelves(self, event: Event) -> list[Shelf]:
+        """The vaults that are in memory, or get there in time. One that fails spoils no other."""
+        shelves = []
+        for served in served_vaults(self._home, event.cwd, event.vault, event.project_dir):
+            try:
+                core = self._open_core(served.root)
+                while not core.is_ready and _can_wait(event):
+                    time.sleep(0.02)
+                    core = self._open_core(served.root)  # raises once the loading has failed
+            except CogvecError as error:
+                _report(f"Left out the vault {served.root}. {error}")
+                continue
+            if core.is_ready:
+                shelves.append(Shelf(core, served.domains))
+            elif event.name in ("start", "prompt"):
+                _report(f"The vault {served.root} was still loading, so it was left out once.")
+        return shelves
+
+    def _advice(self, turn: Turn) -> list[Block]:
+        blocks: list[Block] = []
+        for advisor in self._advisors:
+            with _guarded(type(advisor).__name__):
+                blocks += advisor.advise(turn)
+        return blocks
+
+    def _remember(self, who: tuple[str, str], step: Step) -> None:
+        earlier = [] if step.event.source == "clear" else self._prompts.pop(who, [])
+        self._prompts[who] = (earlier + step.topics)[-HISTORY_TURNS:]
+        while len(self._prompts) > _MAX_REMEMBERED:
+            self._prompts.popitem(last=False)
+
+
+def _can_wait(event: Event) -> bool:
+    return event.name in ("start", "prompt") and time.time() < event.deadline - _WORK_SECONDS
+
+
+@contextmanager
+def _guarded(doing: str) -> Iterator[None]:
+    """A fault in one feature must not cost the agent its notes."""
+    try:
+        yield
+    except Exception as error:
+        _report(f"{doing} failed: {error}", None if isinstance(error, CogvecError) else error)
+
+
+def _report(fault: str, error: Exception | None = None) -> None:
+    log.warning("%s", fault, exc_info=error)
+    record_fault(fault)
+
+
+def _announcement(blocks: list[Block]) -> str:
+    names = list(dict.fromkeys(" ".join((block.name or block.title).split()) for block in blocks))
+    more = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+    return f"cogvec sent {', '.join(name[-80:] for name in names[:_NAMED])}{more}" * bool(names)

@@ -12,6 +12,7 @@ import click
 
 if TYPE_CHECKING:
     from cogvec import Vault
+    from cogvec.core import Core
     from cogvec.health import IndexReport
 
 _VAULT = "cogvec.vault"
@@ -46,6 +47,15 @@ def open_vault(**options: Any) -> "Vault":
     from cogvec import Vault
 
     return Vault.open(named_vault(), **options)
+
+
+@contextmanager
+def open_core() -> Iterator["Core"]:
+    """The same vault, for a command whose feature is no part of the public API."""
+    from cogvec.core import clear_errors
+
+    with open_vault() as vault, clear_errors():
+        yield vault._core
 
 
 def echo_json(value: object) -> None:

@@ -11,7 +11,7 @@ from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.terms import STOP_WORDS, content_ids
-from cogvec_indexer.vectors import Floats, Mask
+from cogvec_indexer.vectors import Floats
 from cogvec_models import Lexicon
 
 _MAX_QUERY_TOKENS = 64
@@ -27,7 +27,7 @@ def phrase_match(evidence: Evidence, rows: Rows) -> Floats:
         for pair in list(pairwise(content_ids(evidence.text)))[:_MAX_QUERY_TOKENS]
     }
     pairs = {pair: weight for pair, weight in pairs.items() if weight}
-    holds = {term: _among(rows, evidence.holders[term]) for term in set(chain(*pairs))}
+    holds = {term: evidence.holds(term, rows) for term in set(chain(*pairs))}
     match = np.zeros(len(rows), np.float32)
     for place in np.flatnonzero(np.any([holds[a] & holds[b] for a, b in pairs], axis=0)):
         found = pairs.keys() & pairwise(content_ids(catalog.value("text", rows[place])))
@@ -59,10 +59,6 @@ def token_match(catalog: Catalog, lexicon: Lexicon, text: str, rows: Rows) -> Si
     starts = np.cumsum([0, *map(len, held[:-1])])
     met = np.maximum.reduceat(likeness[columns], starts).clip(0)[places.reshape(around.shape)]
     return {"tokens": met[0] @ weights, "nearby_tokens": met.max(axis=0) @ weights}
-
-
-def _among(rows: Rows, ordered: Rows) -> Mask:
-    return ordered.searchsorted(rows, "right") > ordered.searchsorted(rows)
 
 
 class _TokenShares:

@@ -42,6 +42,12 @@ class Evidence:
         for name in names:
             self.identifiers[self.holders[name]] += min(self.rarities[name], 1) ** 2 / parts
         self._periods = list(find_dates(text))[:10]
+        self._nearest: dict[int, Rows] = {}
+
+    def holds(self, term: int, rows: Rows) -> Mask:
+        """Which of `rows` hold one of the prompt's terms."""
+        holders = self.holders[term]
+        return holders.searchsorted(rows, "right") > holders.searchsorted(rows)
 
     def candidates(self, allowed: Mask, count: int, weights: dict[str, float]) -> Rows:
         """The best `count` passages by words, and as many by meaning."""
@@ -58,7 +64,10 @@ class Evidence:
                 rows = np.flatnonzero(allowed & unseen[catalog.note_of])
                 parts.append(best(rows, blend(self._word_signals(rows), weights), count // 4))
         if self.meaning and any(weights.get(name) for name in _MEANINGS):
-            parts.append(catalog.vectors.search(self.meaning.vector, count, allowed))
+            key = hash(np.packbits(allowed).tobytes())
+            if len(self._nearest.get(key, ())) < count:  # a later turn asks again, for fewer
+                self._nearest[key] = catalog.vectors.search(self.meaning.vector, count, allowed)
+            parts.append(self._nearest[key][:count])
             if len(waiting := np.flatnonzero(allowed & ~catalog.vectors.ready)):
                 parts.append(self._best_waiting(self.meaning, waiting, count))
         return np.concatenate(parts)

@@ -74,11 +74,11 @@ class Filters:
         """The passages that pass."""
         allowed, days = catalog.at(PASSAGE).copy(), catalog.numbers
         if self.paths:
-            allowed &= _in_notes(catalog, lambda path: any(is_under(path, p) for p in self.paths))
+            allowed &= in_notes(catalog, lambda path: any(is_under(path, p) for p in self.paths))
         for names in filter(None, (self.domains, self.shared)):
             allowed &= np.any([_in_domain(catalog, name) for name in names], axis=0)
         if self.tiers:
-            allowed &= _having(catalog, "tier", self.tiers.__contains__)
+            allowed &= having(catalog, "tier", self.tiers.__contains__)
         for tag in self.tags:
             allowed &= _tagged(catalog, tag)
         for key, value in self.where:
@@ -89,7 +89,7 @@ class Filters:
             allowed &= (days["first_day"] > 0) & (days["first_day"] <= self.until)
         if self.as_of:
             start = np.where(days["valid_from"], days["valid_from"], days["first_day"])
-            is_plan = _having(catalog, "kind", ("event", "entity").__contains__)
+            is_plan = having(catalog, "kind", ("event", "entity").__contains__)
             allowed &= (start <= self.as_of) | is_plan  # their dates say nothing of when we knew
         return allowed
 
@@ -115,7 +115,8 @@ def _period(day: Day) -> Period:
         raise CogvecError(f"{error}.") from None
 
 
-def _in_notes(catalog: Catalog, test: Callable[[str], bool]) -> Mask:
+def in_notes(catalog: Catalog, test: Callable[[str], bool]) -> Mask:
+    """The rows of the notes whose path passes `test`."""
     mask = np.zeros(len(catalog), bool)
     for path, rows in catalog.notes.items():
         if test(path):
@@ -123,7 +124,7 @@ def _in_notes(catalog: Catalog, test: Callable[[str], bool]) -> Mask:
     return mask
 
 
-def _having(catalog: Catalog, column: str, test: Callable[[str], bool]) -> Mask:
+def having(catalog: Catalog, column: str, test: Callable[[str], bool]) -> Mask:
     """Rows with a value that passes `test`, which sees each distinct value once."""
     values, rows = catalog.table[column], np.arange(len(catalog))
     if pa.types.is_list(values.type):
@@ -135,22 +136,22 @@ def _having(catalog: Catalog, column: str, test: Callable[[str], bool]) -> Mask:
 
 
 def _tagged(catalog: Catalog, tag: str) -> Mask:
-    return _having(catalog, "tags", lambda own: f"{own}/".startswith(f"{tag}/"))
+    return having(catalog, "tags", lambda own: f"{own}/".startswith(f"{tag}/"))
 
 
 def _in_domain(catalog: Catalog, name: str) -> Mask:
     """By id, by a task's `domain:` field, or by a folder that nests domains, as `work` may."""
     return (
-        _having(catalog, "domain", name.__eq__)
-        | _having(catalog, "fields", lambda own: own.casefold() == f"domain={name}")
-        | _in_notes(catalog, lambda path: path.casefold().startswith(f"{name}/"))
+        having(catalog, "domain", name.__eq__)
+        | having(catalog, "fields", lambda own: own.casefold() == f"domain={name}")
+        | in_notes(catalog, lambda path: path.casefold().startswith(f"{name}/"))
     )
 
 
 def _with_field(catalog: Catalog, key: str, value: str) -> Mask:
     """An entry's own field, else its note's frontmatter."""
     wanted = f"{key}={value}".casefold()
-    matches = _having(catalog, "fields", lambda own: own.casefold() == wanted)
-    has_key = _having(catalog, "fields", lambda own: own.startswith(f"{key}="))
+    matches = having(catalog, "fields", lambda own: own.casefold() == wanted)
+    has_key = having(catalog, "fields", lambda own: own.startswith(f"{key}="))
     matches |= matches[catalog.note_of] & ~has_key
-    return matches | _having(catalog, "kind", lambda kind: f"kind={kind}" == wanted)
+    return matches | having(catalog, "kind", lambda kind: f"kind={kind}" == wanted)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-WEAK = 0.3  # below this confidence, a hit is probably beside the point
+WEAK = 0.25  # below this confidence, a hit is probably beside the point
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,43 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
+import numpy as np
+
 from cogvec_indexer.vectors import Floats
 from cogvec_models import Embedder
 
 
-@cache
+class Probes:
+    """One model's view of them. Closeness is on a scale that holds for any model."""
+
+    def __init__(self, model: Embedder) -> None:
+        texts = tomllib.loads(files(__package__).joinpath("probes.toml").read_text("utf-8"))
+        self.routine = model.embed_standing(texts["chatter"] + texts["orders"])
+        self.general = model.embed_standing(texts["general"])
+        self.vectors = np.concatenate([self.routine, self.general])
+        self._chatter = len(texts["chatter"])
+        among = self.vectors @ self.vectors.T
+        self._spread = float(among[np.triu_indices(len(among), 1)].std())
+        np.fill_diagonal(among, -1)
+        self._neighbourly = float(np.median(among.max(axis=1)))
+
+    def closeness(self, vector: Floats) -> tuple[float, float]:
+        """To the nearest routine prompt and general question: 0 is as probes are to each other."""
+        routine, general = (float((kind @ vector).max()) for kind in (self.routine, self.general))
+        return self._scaled(routine), self._scaled(general)
+
+    def is_chatter(self, vector: Floats) -> bool:
+        """Whether a prompt is small talk, such as "thanks"."""
+        cosines = self.vectors @ vector
+        return bool(cosines.argmax() < self._chatter and self._scaled(cosines.max()) > 1)
+
+    def _scaled(self, cosine: float) -> float:
+        return (cosine - self._neighbourly) / self._spread
+
+
+probes_of = cache(Probes)
+
+
 def probe_vectors(model: Embedder) -> tuple[Floats, Floats]:
     """The vectors of the routine prompts, and those of the general questions."""
-    probes = tomllib.loads(files(__package__).joinpath("probes.toml").read_text("utf-8"))
-    return model.embed_standing(probes["routine"]), model.embed_standing(probes["general"])
+    return probes_of(model).routine, probes_of(model).general

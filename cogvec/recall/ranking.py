@@ -52,12 +52,19 @@ def rank(
     allowed: Mask,
     weights: dict[str, float],
     lexicon: Lexicon | None,
+    lifted: dict[str, Mask] | None = None,
     pool: int = POOL,
 ) -> Ranking:
-    """Rank the allowed passages. `earlier` holds the prompts before this one, oldest first."""
+    """Rank the allowed passages.
+
+    `earlier` holds the prompts before this one, oldest first. `lifted` names further signals, each
+    with the passages that have it.
+    """
+    lifted = {name: has for name, has in (lifted or {}).items() if weights.get(name) and has.any()}
     catalog = asked.catalog
     found = [asked.candidates(allowed, pool, weights)]
     found += [prompt.candidates(allowed, pool // 6, weights) for prompt in earlier]
+    found += [asked.candidates(allowed & has, pool // 6, weights) for has in lifted.values()]
     rows = np.unique(np.concatenate(found))
     # Ties then fall the same way, whatever order the notes were indexed in.
     rows = rows[np.argsort(catalog.numbers["key"][rows], kind="stable")]
@@ -65,6 +72,7 @@ def rank(
     if not len(rows):
         return ranking
     signals = asked.signals(rows)
+    signals |= {name: has[rows].astype(np.float32) for name, has in lifted.items()}
     if earlier:
         carried = _carried(earlier, rows, weights)
         signals["history"] = carried * _continuity(blend(signals, weights), carried)

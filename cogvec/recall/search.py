@@ -7,28 +7,29 @@ import numpy as np
 from cogvec.core import Core
 from cogvec.recall.budget import within_budget
 from cogvec.recall.cite import to_hit
+from cogvec.recall.confidence import confidences
 from cogvec.recall.evidence import Evidence
 from cogvec.recall.hits import Hit, Hits
 from cogvec.recall.ranking import HISTORY_TURNS, POOL, Ranking, demote_ended, rank, rerank
 from cogvec.recall.request import MAX_QUERY_CHARS, Request
-from cogvec.recall.weights import MODES
+from cogvec.recall.weights import weights_for
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE
 from cogvec_indexer.postings import Rows
-from cogvec_indexer.vectors import Floats
+from cogvec_indexer.vectors import Floats, Mask
 from cogvec_models import DEFAULT_RERANKER, ModelError, load_reranker
 
 
 def search(core: Core, request: Request) -> Hits:
     """Answer from the index as it stands."""
-    indexer, notices = core.indexer, []
-    weights = {name: request.weights[name] * by for name, by in MODES[request.mode].items()}
+    indexer, model, notices = core.indexer, core.indexer.model, []
+    weights = weights_for(request.mode, request.weights, has_tokens=model.lexicon is not None)
     turns = [text for text in request.history if text.strip()] if weights["history"] else []
     prompts = [text[:MAX_QUERY_CHARS] for text in (*turns[-HISTORY_TURNS:], request.query)]
     reranker = load_reranker(core.config.reranker or DEFAULT_RERANKER) if request.rerank else None
     vectors: list[Floats | None] = [None] * len(prompts)
     try:
-        vectors = [indexer.model.embed_query(text) for text in prompts]
+        vectors = [model.embed_query(text) for text in prompts]
     except ModelError as error:
         if request.mode == "vector":
             raise
@@ -37,19 +38,18 @@ def search(core: Core, request: Request) -> Hits:
         catalog = indexer.catalog
         *earlier, asked = (Evidence(catalog, t, v) for t, v in zip(prompts, vectors, strict=True))
         allowed, pool = request.filters.allowed(catalog), max(POOL, request.k)
+        lifted: dict[str, Mask] = {}
         while True:
-            ranking = rank(asked, earlier, allowed, weights, indexer.model.lexicon, pool)
+            ranking = rank(asked, earlier, allowed, weights, model.lexicon, lifted, pool)
             # A few long notes can fill the pool, and leave too few notes or sections.
-            if (
-                len(_leaders(catalog, ranking, request.level)) >= request.k
-                or len(ranking.rows) < pool
-            ):
+            found = len(_leaders(catalog, ranking, request.level))
+            if found >= request.k or len(ranking.rows) < pool:
                 break
             pool *= 4
         if reranker:
             rerank(ranking, catalog, reranker, request.query, weights)
         demote_ended(ranking, catalog, request.filters.today)
-        hits = _hits(asked, ranking, request)
+        hits = _hits(catalog, ranking, confidences(asked, ranking, model), request)
         waiting = len(np.unique(catalog.note_of[catalog.pending()]))
     if waiting:
         notices.append(
@@ -70,21 +70,14 @@ def _leaders(catalog: Catalog, ranking: Ranking, level: int) -> Rows:
     return np.sort(np.unique(_groups(catalog, ranking.rows, level), return_index=True)[1])
 
 
-def _hits(asked: Evidence, ranking: Ranking, request: Request) -> list[Hit]:
-    catalog = asked.catalog
+def _hits(catalog: Catalog, ranking: Ranking, sureness: Floats, request: Request) -> list[Hit]:
     places = _leaders(catalog, ranking, request.level)[: request.k]
-    rows, scores = ranking.rows[places], ranking.scores[places].tolist()
+    rows = _groups(catalog, ranking.rows[places], request.level)
     shares = {name: values[places].tolist() for name, values in ranking.shares.items()}
-    sureness = asked.identifiers[rows]
-    if asked.meaning:
-        sureness = np.maximum(sureness, asked.meaning.cosines(rows))
-    chunks = [catalog.chunk(row) for row in _groups(catalog, rows, request.level)]
-    return [
-        replace(
-            to_hit(
-                chunk, request.filters.today, {k: v[n] for k, v in shares.items() if v[n]}, sure
-            ),
-            score=scores[n],
-        )
-        for n, (chunk, sure) in enumerate(zip(chunks, sureness.tolist(), strict=True))
-    ]
+    scores, sure = ranking.scores[places].tolist(), sureness[places].tolist()
+    hits = []
+    for n, row in enumerate(rows):
+        signals = {name: values[n] for name, values in shares.items() if values[n]}
+        hit = to_hit(catalog.chunk(row), request.filters.today, signals, sure[n])
+        hits.append(replace(hit, score=scores[n]))
+    return hits

@@ -95,7 +95,7 @@ def evaluate(
         passages=status.passages,
         queries=len(suite.queries),
         synthetic=sum(query.synthetic for query in suite.queries),
-        unanswerable=suite.unanswerable,
+        unanswerable=len(suite.silent),
         bad_labels=suite.bad_labels,
     )
     systems = [default_system(vault, rerank=rerank, weights=weights)]

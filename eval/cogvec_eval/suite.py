@@ -79,7 +79,8 @@ class Suite:
     notes: Notes
     queries: list[Query]
     """Those with an answer, which the ranking metrics cover."""
-    unanswerable: int
+    silent: list[Query]
+    """Those that nothing should answer."""
     bad_labels: list[str]
 
     @classmethod
@@ -100,7 +101,8 @@ class Suite:
             for label in query.relevant
             if (fault := notes.fault(label))
         ]
-        return cls(vault, notes, answerable, len(queries) - len(answerable), bad_labels)
+        silent = [query for query in queries if not query.relevant]
+        return cls(vault, notes, answerable, silent, bad_labels)
 
     def data_hash(self) -> str:
         """A digest of the scored queries and of every note: equal digests, equal data."""

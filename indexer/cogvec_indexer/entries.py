@@ -18,6 +18,7 @@ _COMMENT_MARK = re.compile(r"<!--\s*((?:until|from)\s?:[^>]{0,100})-->", re.IGNO
 _MARK_PART = re.compile(r"(until|from|grace)\s?:(.*?)(?=\s\w+\s?:|$)", re.IGNORECASE)
 _BRACKET_MARK = re.compile(r"[(,]\s?(since|until|done):? ([^(),]{4,20}(?:, \d{4})?)(?=[),])", re.I)
 _STRUCK = re.compile(r"~~[^~]+~~")
+_STRUCK_WORDS = re.compile(r"(?<!~)~~[^~]{1,500}~~(?!~)")
 _ASIDE = re.compile(r"\([^()]*\)")
 _TASK_STATES = {" ": "open", "/": "open", "x": "done", "-": "cancelled"}
 _PRIORITIES = {"medium": "med", "": "med"}
@@ -79,6 +80,16 @@ def mark_superseded(entries: list[Entry]) -> None:
         latest[fact.fields["key"]] = max(latest.get(fact.fields["key"], 0), fact.valid_from)
     for fact in facts:
         fact.superseded |= bool(fact.valid_until) and latest[fact.fields["key"]] > fact.valid_from
+
+
+def without_ended(line: str, day: int) -> str:
+    """A line without what is struck out, nor those of its several facts that ended before `day`."""
+    facts = _SEPARATOR.split(line) if "until" in line.lower() else []
+    if len(facts) > 1:
+        entries = (read_line(fact, fact, lambda _: None) or Entry() for fact in facts)
+        ended = [0 < entry.valid_until <= day for entry in entries]
+        line = "|".join(fact for fact, is_over in zip(facts, ended, strict=True) if not is_over)
+    return _STRUCK_WORDS.sub("", line)
 
 
 def read_day(text: str, report: Report) -> Period | None:

@@ -20,10 +20,10 @@ STOP_WORDS = frozenset(
 )
 
 # Scripts written without spaces, and Hangul, whose particles cling to the word.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # `\w` lacks Indic vowel signs
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_LETTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # `\w` lacks Indic vowel signs
 _TOKEN = re.compile(
-    rf"(?P<unspaced>[{_UNSPACED}]+)"
+    rf"(?P<unspaced>[{UNSPACED}]+)"
     rf"|(?:(?<![\w.])(?:[@$.]|--?))?{_LETTER}+(?:(?:[-./@+#]|::?|->){_LETTER}+)*(?:\+\+|[+#])?"
 )
 _WORD = re.compile(rf"(?:(?!_){_LETTER})+")

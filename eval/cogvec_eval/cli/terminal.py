@@ -37,7 +37,7 @@ def show_run(setup: Setup, summary: Summary) -> None:
     for group, figures in summary.groups.items():
         size = figures[DEFAULT_SYSTEM][HEADLINE].queries
         rows += [[""], [f"{group} ({wording.queries(size)})"], *_rows(figures, metrics)]
-    _table(rows)
+    table(rows)
     echo("\n± is half the width of the 95% interval. chars and ms are for ten passages.")
 
 
@@ -67,7 +67,7 @@ def show_differences(comparison: Comparison, a: str = "A", b: str = "B") -> None
                 "*" if difference.p_value < SIGNIFICANCE else "",
             ]
         )
-    _table(rows)
+    table(rows)
     echo(f"\n* marks p below {SIGNIFICANCE}; any other change could be chance.")
 
 
@@ -87,10 +87,10 @@ def _swing(swing: Swing) -> str:
 
 def show_weights(current: dict[str, float], tuned: dict[str, float]) -> None:
     rows = [[name, f"{weight:g}", f"{tuned[name]:g}"] for name, weight in current.items()]
-    _table([["weight", "current", "tuned"], *rows])
+    table([["weight", "current", "tuned"], *rows])
 
 
-def _table(rows: list[list[str]]) -> None:
+def table(rows: list[list[str]]) -> None:
     """Align columns without ever wrapping or cutting a figure. A row of one cell is a heading."""
     full = [row for row in rows if len(row) > 1]
     widths = [max(map(len, column)) for column in zip(*full, strict=True)]

@@ -1,0 +1,96 @@
+"""What cogvec knows of one conversation. It outlives the daemon, and holds no prompt."""
+
+import hashlib
+import json
+import time
+from dataclasses import dataclass, field
+
+from cogvec.database import Database
+from cogvec.home import Home
+
+HOT, WARM = 0.8, 0.25
+
+_MIGRATIONS = (
+    """
+    CREATE TABLE conversations (
+        session_id TEXT NOT NULL, agent_id TEXT NOT NULL, vault TEXT NOT NULL,
+        time REAL NOT NULL, state TEXT NOT NULL, PRIMARY KEY (session_id, agent_id)
+    );
+    CREATE INDEX conversations_by_time ON conversations (time)
+    """,
+)
+_KEPT_SECONDS = 30 * 86_400  # as long as the host can resume one
+_MAX_SENT = 10_000  # more lines than any context holds
+_MAX_ASKED = 500
+
+
+@dataclass
+class Conversation:
+    """Notes go by their absolute paths."""
+
+    turn: int = 0
+    scores: dict[str, float] = field(default_factory=dict)
+    sections: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The scores of each note's sections, by their headings."""
+    sent: list[str] = field(default_factory=list)
+    """The keys of the blocks and lines that the agent has."""
+    asked: dict[str, float] = field(default_factory=dict)
+    """When each prompt was first put, by its key."""
+    is_owed_opening: bool = False
+    is_just_compacted: bool = False
+
+    def forget_context(self) -> None:
+        """The agent no longer has what it was sent."""
+        self.sent, self.asked = [], {}
+
+
+class Conversations:
+    """All of a user's, in one file."""
+
+    def __init__(self, home: Home) -> None:
+        self._database = Database(home.folder / "attention.db", _MIGRATIONS)
+
+    def load(self, session_id: str, agent_id: str = "") -> Conversation:
+        """A new one, if it is not known."""
+        with self._database.transaction(write=False) as database:
+            row = database.execute(
+                "SELECT state FROM conversations WHERE session_id = ? AND agent_id = ?",
+                [session_id, agent_id],
+            ).fetchone()
+        return Conversation(**json.loads(row["state"])) if row else Conversation()
+
+    def save(self, session_id: str, agent_id: str, vault: str, state: Conversation) -> None:
+        """Keep a conversation, and drop those that are too old to be resumed."""
+        asked = dict(list(state.asked.items())[-_MAX_ASKED:])
+        cut = {"sent": state.sent[-_MAX_SENT:], "asked": asked}
+        with self._database.transaction() as database:
+            now = time.time()
+            database.execute("DELETE FROM conversations WHERE time < ?", [now - _KEPT_SECONDS])
+            database.execute(
+                "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)",
+                [session_id, agent_id, vault, now, json.dumps(vars(state) | cut)],
+            )
+
+    def latest(self, vault: str) -> str | None:
+        """The session that last drew on a vault."""
+        with self._database.transaction(write=False) as database:
+            row = database.execute(
+                "SELECT session_id FROM conversations WHERE vault = ? AND agent_id = '' "
+                "ORDER BY time DESC",
+                [vault],
+            ).fetchone()
+        return row["session_id"] if row else None
+
+    def close(self) -> None:
+        """Close the database."""
+        self._database.close()
+
+
+def key_of(*parts: str) -> str:
+    """A short stand-in for some text."""
+    return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def tier_of(score: float) -> str:
+    """`hot`, `warm` or `cold`."""
+    return "hot" if score >= HOT else "warm" if score >= WARM else "cold"

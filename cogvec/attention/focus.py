@@ -1,0 +1,185 @@
+"""Which notes of one vault a prompt calls up, and how strongly."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cogvec.attention.conversation import HOT, WARM, Conversation
+from cogvec.attention.keywords import Keywords, resolve
+from cogvec.attention.prompts import folded, holds_phrase
+from cogvec.attention.sendable import sendable
+from cogvec.attention.turn import Shelf
+from cogvec.links import Graph, Names
+from cogvec.recall.confidence import confidences
+from cogvec.recall.evidence import Evidence
+from cogvec.recall.filters import Filters
+from cogvec.recall.ranking import rank
+from cogvec.recall.weights import DEFAULT_WEIGHTS, weights_for
+from cogvec_indexer.layout import tier_of
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.vectors import Floats, Mask
+
+CO_ACTIVATION = 0.35  # also what a trigger adds, and the least that a pinned note has
+
+_LINK, _LINK_CEILING, _MAX_LINKED = 0.3, 0.5, 3
+_CARRIED_ODDS = 4.0  # what a note's score of 1 adds to the log odds of its passages
+_FAINT = 0.02
+_PASSAGES = 30
+_RECENT_PROMPTS = 24
+
+
+@dataclass
+class Call:
+    """A note that a prompt calls up."""
+
+    path: str
+    score: float
+    why: str
+    passages: dict[int, float] = field(default_factory=dict)
+    """The rows of its best passages, with their confidence."""
+
+
+class Focus:
+    """One conversation's view of one vault. Use it under the indexer's lock."""
+
+    def __init__(self, shelf: Shelf, host: str, keywords: Keywords, state: Conversation) -> None:
+        self.shelf, self._keywords, self._state = shelf, keywords, state
+        self.catalog = shelf.core.indexer.catalog
+        self.allowed = sendable(self.catalog, shelf.filters, host, shelf.core.root.name)
+        self.calls: dict[str, Call] = {}
+        self._model = shelf.core.indexer.model
+        chosen = DEFAULT_WEIGHTS | shelf.core.config.weights
+        self._weights = weights_for("blend", chosen, self._model.lexicon is not None)
+
+    def name(self, path: str) -> str:
+        """What a conversation calls one of this vault's notes."""
+        return f"{self.shelf.core.root.as_posix()}/{path}"
+
+    def has(self, path: str | None) -> bool:
+        """Whether there is such a note, and any of it may be sent."""
+        span = self.catalog.notes.get(path or "", range(0))
+        return bool(self.allowed[span.start : span.stop].any())
+
+    @cached_property
+    def pinned(self) -> list[str]:
+        """The notes that stay at least warm."""
+        return self._found(self._keywords.pinned)
+
+    def attend(self, prompt: str, views: list[str], earlier: list[str], is_idle: bool) -> None:
+        """Fill `calls`. An idle prompt calls up nothing, unless by a listed keyword."""
+        text = folded(prompt)
+        triggered = self._triggered(text)
+        for view in [] if is_idle else views:
+            self._weigh(view, earlier, triggered)
+        for written, phrases in self._keywords.phrases.items():
+            if phrase := next((p for p in phrases if holds_phrase(text, p)), None):
+                for path in self._found([written]):
+                    self._raise(path, 1.0, f'keyword "{phrase}"')
+        leading = [call.path for call in self.calls.values() if call.score >= HOT]
+        if not is_idle:
+            self._lift_domains(triggered)
+        self._co_activate(leading)
+        self._follow_links(leading, views)
+        for call in self.calls.values():
+            if call.score >= HOT and max(call.passages.values(), default=0) < WARM:
+                call.passages = self._best_within(call.path, views)
+
+    def _weigh(self, view: str, earlier: list[str], triggered: dict[str, Mask]) -> None:
+        asked, before = self._evidence(view), list(map(self._evidence, earlier))
+        lifted = {"trigger": np.any(list(triggered.values()), axis=0)} if triggered else {}
+        ranking = rank(asked, before, self.allowed, self._weights, self._model.lexicon, lifted)
+        rows = ranking.rows[:_PASSAGES].tolist()
+        paths = [self.catalog.value("path", row) for row in rows]
+        carried = np.array([self._carried(path) for path in paths], np.float32)
+        sureness = confidences(asked, ranking, self._model, _CARRIED_ODDS * np.sqrt(carried))
+        for row, path, sure in zip(rows, paths, sureness.tolist(), strict=False):
+            if sure >= _FAINT:
+                call = self._raise(path, sure, "matches the prompt")
+                call.passages[row] = max(sure, call.passages.get(row, 0))
+
+    def _triggered(self, text: str) -> dict[str, Mask]:
+        return {
+            domain.id: Filters(domains=(domain.id,)).allowed(self.catalog) & self.allowed
+            for domain in self.shelf.core.indexer.listing.domains
+            if any(holds_phrase(text, folded(trigger)) for trigger in domain.triggers)
+        }
+
+    def _lift_domains(self, triggered: dict[str, Mask]) -> None:
+        """A domain's hot memory, and the note of it that matched best."""
+        for name, within in triggered.items():
+            cards = np.unique(self.catalog.note_of[within])
+            paths = self.catalog.table["path"].take(cards).to_pylist()
+            matched = [self.calls[path] for path in paths if path in self.calls]
+            best = [max(matched, key=lambda call: call.score).path] if matched else []
+            for path in dict.fromkeys(best + [path for path in paths if tier_of(path) == "hot"]):
+                self._add(path, CO_ACTIVATION, 1.0, f"trigger of {name}")
+
+    def _co_activate(self, leading: list[str]) -> None:
+        for written, partners in self._keywords.co_activation.items() if leading else ():
+            if (source := resolve(self.catalog.derive(Names), written)) in leading:
+                for path in self._found(partners):
+                    self._add(path, CO_ACTIVATION, 1.0, f"goes with {source}")
+
+    def _follow_links(self, leading: list[str], views: list[str]) -> None:
+        """One hop, and only to the few notes nearest the prompt: else a dense vault all warms."""
+        graph = self.catalog.derive(Graph) if leading else None
+        linked = {
+            path: source
+            for source in reversed(leading)
+            for path in (graph.neighbours(source) if graph else ())
+            if self.has(path) and (path not in self.calls or self.calls[path].score < WARM)
+        }
+        if paths := sorted(linked):
+            cards = np.array([self.catalog.notes[path].start for path in paths])
+            for place in np.argsort(-self._nearness(cards, views), kind="stable")[:_MAX_LINKED]:
+                source = self.calls[linked[paths[place]]]
+                gain = _LINK * source.score
+                self._add(paths[place], gain, _LINK_CEILING, f"linked with {source.path}")
+
+    def _best_within(self, path: str, views: list[str]) -> dict[int, float]:
+        within, span = np.zeros(len(self.catalog), bool), self.catalog.notes[path]
+        within[span.start : span.stop] = self.allowed[span.start : span.stop]
+        found: dict[int, float] = {}
+        for asked in map(self._evidence, views):
+            ranking = rank(asked, [], within, self._weights, self._model.lexicon)
+            for place, row in enumerate(ranking.rows[:3].tolist()):
+                found[row] = max(found.get(row, 0), HOT - place / 10)
+        return found
+
+    def _nearness(self, rows: Rows, views: list[str]) -> Floats:
+        vectors = np.array([self._model.embed_query(view) for view in views])
+        nearness: Floats = (self.catalog.vectors.get(rows) @ vectors.T).max(axis=1)
+        return nearness
+
+    def _raise(self, path: str, score: float, why: str) -> Call:
+        call = self.calls.setdefault(path, Call(path, score, why))
+        if score > call.score:
+            call.score, call.why = score, why
+        return call
+
+    def _add(self, path: str, gain: float, ceiling: float, why: str) -> None:
+        own = self.calls[path].score if path in self.calls else 0
+        call = self._raise(path, min(max(own, self._carried(path)) + gain, ceiling), why)
+        if own >= WARM and call.why == why:
+            call.why = f"matches the prompt; {why}"
+
+    def _carried(self, path: str) -> float:
+        return self._state.scores.get(self.name(path), 0.0)
+
+    def _found(self, written: list[str]) -> list[str]:
+        paths = (resolve(self.catalog.derive(Names), name) for name in written)
+        return list(dict.fromkeys(path for path in paths if path and self.has(path)))
+
+    def _evidence(self, text: str) -> Evidence:
+        """Kept, since the next few turns ask again about this prompt."""
+        known = self.catalog.derive(_recent_evidence)
+        found = known.pop(text, None) or Evidence(self.catalog, text, self._model.embed_query(text))
+        known[text] = found
+        if len(known) > _RECENT_PROMPTS:
+            del known[next(iter(known))]
+        return found
+
+
+def _recent_evidence(_: object) -> dict[str, Evidence]:
+    return {}

@@ -1,0 +1,73 @@
+"""A conversation's scores as they stand, or as a prompt would leave them."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from cogvec.attention.blocks import frame, length
+from cogvec.attention.conversation import Conversation, Conversations, tier_of
+from cogvec.attention.events import Event
+from cogvec.attention.router import Router
+from cogvec.core import Core
+from cogvec_indexer.indexer import Progress
+
+
+@dataclass(frozen=True)
+class Score:
+    """One note."""
+
+    path: str
+    score: float
+    tier: str
+    why: str
+    sections: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Highest first."""
+
+    session_id: str
+    turn: int
+    notes: list[Score]
+    context: str = ""
+    """What the prompt would inject."""
+    characters: int = 0
+
+
+def current_attention(core: Core, session_id: str = "") -> Attention:
+    """Of a conversation, or else of the last one that drew on the vault."""
+    with closing(Conversations(core.home)) as conversations:
+        session_id = session_id or conversations.latest(str(core.root)) or ""
+        state = conversations.load(session_id)
+    return Attention(session_id, state.turn, _scores(core, state, {}))
+
+
+def dry_run(
+    core: Core, prompt: str, cwd: str, session_id: str = "", progress: Progress | None = None
+) -> Attention:
+    """Put a prompt to a conversation, or else to a new one, and keep nothing of it."""
+
+    def open_core(root: Path) -> Core:
+        opened = core if root == core.root else core.open_core(root)
+        opened.catch_up(progress)
+        return opened
+
+    event = Event("prompt", session_id or "dry run", cwd, vault=str(core.root), prompt=prompt)
+    with closing(Router(core.home, open_core)) as router:
+        step = router.try_out(event)
+    scores, context = _scores(core, step.state, step.reasons), frame(step.blocks)
+    return Attention(session_id, step.state.turn, scores, context, length(context))
+
+
+def _scores(core: Core, state: Conversation, reasons: dict[str, str]) -> list[Score]:
+    return [
+        Score(
+            name.removeprefix(f"{core.root.as_posix()}/"),
+            score,
+            tier_of(score),
+            reasons.get(name, ""),
+            state.sections.get(name, {}),
+        )
+        for name, score in sorted(state.scores.items(), key=lambda item: -item[1])
+    ]

@@ -1,0 +1,171 @@
+"""What one event does to one conversation."""
+
+import time
+from contextlib import ExitStack
+
+from cogvec.attention.blocks import Block, frame, length
+from cogvec.attention.conversation import WARM, Conversation, key_of, tier_of
+from cogvec.attention.events import Event
+from cogvec.attention.focus import Focus
+from cogvec.attention.history import TurnRecord
+from cogvec.attention.keywords import Keywords, load_keywords
+from cogvec.attention.packing import Parcel, Wanted
+from cogvec.attention.prompts import folded, is_small_talk, keywords_of, views_of
+from cogvec.attention.scores import decay, take_in, transitions
+from cogvec.attention.turn import Shelf, Turn
+from cogvec.config import MAX_BUDGET, AttentionConfig
+from cogvec.health import count
+from cogvec_indexer.chunk import CARD
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.scan import signature
+
+_CODEX_BUDGET = 7_500  # it shows only a preview of anything past about 2,500 tokens
+
+
+class Step:
+    """Show `turn` to the advisors, `run` with their blocks, and `deliver` if there is still time."""
+
+    def __init__(self, event: Event, state: Conversation, shelves: list[Shelf]) -> None:
+        self.event, self.state, self._shelves = event, state, shelves
+        self.config = shelves[0].core.config.attention if shelves else AttentionConfig()
+        self.vault = str(shelves[0].core.root) if shelves else ""
+        self.blocks: list[Block] = []
+        self.faults: list[str] = []
+        self.reasons: dict[str, str] = {}
+        """Why each note that the prompt made warm or hot became so."""
+        self._before, self._keys = dict(state.scores), list[str]()
+        self._notes, self._is_complete = 0, bool(shelves)
+        self._mark_boundary()
+        self._views = views_of(event.prompt)
+        self._prompt_key = key_of(folded(event.prompt))
+        self._asked_at = state.asked.get(self._prompt_key)
+        self._is_small_talk = event.name == "prompt" and (
+            not shelves or is_small_talk(self._views, shelves[0].core.indexer.model)
+        )
+        self._is_opening = state.is_owed_opening and (
+            event.name == "start" or (event.name == "prompt" and not self._is_idle)
+        )
+
+    @property
+    def topics(self) -> list[str]:
+        """What later prompts may be following up."""
+        return [] if self._is_idle else self._views[-1:]
+
+    @property
+    def _is_idle(self) -> bool:
+        return self._is_small_talk or self._asked_at is not None
+
+    def turn(self, is_trial: bool) -> Turn:
+        """What the advisors see."""
+        flags = self._is_idle, self._is_opening
+        return Turn(self.event, self._shelves, self._views, *flags, set(self.state.sent), is_trial)
+
+    def run(self, earlier: list[str], advice: list[Block]) -> None:
+        """Move the scores, and choose what to send."""
+        if self.event.name == "compacted":
+            return
+        parcel = Parcel(self.state, self.event.cwd, self._budget())
+        if self.event.name not in ("start", "prompt"):
+            parcel.add_advice(advice)
+        else:
+            with ExitStack() as held:
+                for shelf in sorted(self._shelves, key=lambda shelf: shelf.core.root):
+                    held.enter_context(shelf.core.indexer.lock)
+                self._fill(parcel, earlier, advice)
+        self.blocks, self._keys = parcel.blocks, parcel.keys
+
+    def deliver(self) -> None:
+        """Note that the agent has the blocks."""
+        self.state.sent += self._keys
+        if self._is_opening and self._shelves:
+            self.state.is_owed_opening = False
+        # A prompt that met a half-built index deserves another try.
+        if self.event.name == "prompt" and self._is_complete:
+            self.state.asked.setdefault(self._prompt_key, time.time())
+
+    def record(self) -> TurnRecord:
+        """This turn, for the history."""
+        ranked = sorted(self.state.scores.items(), key=lambda item: -item[1])
+        scores = {self.short(name): round(s, 3) for name, s in ranked if s >= WARM}
+        moved = transitions(self._before, self.state.scores)
+        return TurnRecord(
+            self.state.turn,
+            time.time(),
+            self.event.who,
+            self.event.session_id,
+            self.event.agent_id,
+            self.vault,
+            keywords_of(" ".join(self._views)),
+            activated=list(map(self.short, self.reasons)),
+            hot=[name for name, score in scores.items() if tier_of(score) == "hot"],
+            warm=[name for name, score in scores.items() if tier_of(score) == "warm"],
+            cold_count=max(self._notes - len(scores), 0),
+            transitions={kind: list(map(self.short, names)) for kind, names in moved.items()},
+            characters=length(frame(self.blocks)),
+            scores=scores,
+            sent=[{"name": block.name, "why": block.why} for block in self.blocks],
+        )
+
+    def short(self, name: str) -> str:
+        """A note's path from the conversation's own vault, if it lies there."""
+        return name.removeprefix(f"{self._shelves[0].core.root.as_posix()}/" if self.vault else "")
+
+    def _mark_boundary(self) -> None:
+        """Start afresh wherever the agent has lost its context."""
+        event, state = self.event, self.state
+        # A host may tell of one compaction twice, in either order.
+        is_compacted = event.name == "compacted" and not state.is_just_compacted
+        if is_compacted or event.source in ("compact", "clear"):
+            state.forget_context()
+        if event.source == "clear":
+            state.scores, state.sections = {}, {}
+        if event.name == "prompt" and event.forgetful:
+            state.forget_context()
+        state.is_owed_opening |= is_compacted or event.name == "start"
+        state.is_just_compacted = event.source == "compact"
+
+    def _budget(self) -> int:
+        budget = MAX_BUDGET if self.event.name == "start" else self.config.budget
+        return min(budget, _CODEX_BUDGET) if self.event.host == "codex" else budget
+
+    def _fill(self, parcel: Parcel, earlier: list[str], advice: list[Block]) -> None:
+        if self.event.name == "prompt":
+            self.state.turn += 1
+            decay(self.state, self._shelves)
+        focuses = [self._focus(shelf, earlier) for shelf in self._shelves]
+        wanted = [
+            Wanted(focus, call)
+            for focus in focuses
+            for call in focus.calls.values()
+            if call.score >= WARM
+        ]
+        wanted.sort(key=lambda each: -each.call.score)
+        self.reasons = {each.focus.name(each.call.path): each.call.why for each in wanted}
+        if self._asked_at is not None:
+            wanted = [each for each in wanted if _is_edited_since(each, self._asked_at)]
+        parcel.add_advice(advice)
+        parcel.add_notes(wanted)
+        for focus in focuses:
+            if self._is_opening and not focus.shelf.domains:
+                parcel.add_opening(focus)
+            if self._is_opening or wanted:
+                parcel.add_pinned(focus)
+
+    def _focus(self, shelf: Shelf, earlier: list[str]) -> Focus:
+        try:
+            keywords = load_keywords(shelf.core.root)
+        except CogvecError as error:
+            keywords = Keywords()
+            self.faults.append(str(error))
+        focus = Focus(shelf, self.event.host, keywords, self.state)
+        if self._views:
+            focus.attend(self.event.prompt, self._views, earlier, self._is_small_talk)
+        take_in(self.state, focus)
+        self._notes += count(focus.catalog, CARD)
+        self._is_complete &= not len(focus.catalog.pending())
+        return focus
+
+
+def _is_edited_since(wanted: Wanted, moment: float) -> bool:
+    seen = signature(wanted.focus.name(wanted.call.path))
+    return seen is not None and max(seen[:2]) > moment * 1e9

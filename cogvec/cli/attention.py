@@ -1,0 +1,135 @@
+"""`attention` and `history`."""
+
+import os
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cogvec.cli.common import (
+    counted,
+    echo,
+    echo_json,
+    json_option,
+    named_vault,
+    open_core,
+    open_vault,
+    progress_bar,
+    vault_option,
+)
+from cogvec.cli.moments import Since, clock
+
+if TYPE_CHECKING:
+    from cogvec.attention.history import TurnRecord
+    from cogvec.attention.report import Stats
+
+_TURNS = 20
+_NAMED = 6
+
+
+@click.command()
+@click.argument("words", metavar="[PROMPT]", nargs=-1)
+@click.option(
+    "--session",
+    metavar="ID",
+    help="The conversation. Default: CLAUDE_CODE_SESSION_ID, else the latest one; for a PROMPT, "
+    "a new one.",
+)
+@vault_option
+@json_option
+def attention(words: tuple[str, ...], session: str | None, as_json: bool) -> None:
+    """Show a conversation's scores, or what PROMPT would inject and why. Changes nothing."""
+    from cogvec.attention.preview import current_attention, dry_run
+
+    session = session or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    with open_core() as core, progress_bar() as progress:
+        if words:
+            seen = dry_run(core, " ".join(words), str(Path.cwd()), session, progress)
+        else:
+            seen = current_attention(core, session)
+    if as_json:
+        return echo_json(seen)
+    if not words:
+        known = f"Conversation {seen.session_id}, turn {seen.turn}."
+        echo(known if seen.turn else "No such conversation yet. `cogvec hooks install` starts one.")
+    shown = [note for note in seen.notes if note.tier != "cold"] or seen.notes[:3]
+    for note in shown:
+        echo(f"{note.tier.upper():<5} {note.score:.2f}  {note.path}  {note.why}".rstrip())
+    if seen.context:
+        echo(f"\nIt would inject {counted(seen.characters, 'character')}:\n\n{seen.context}")
+    elif words:
+        echo("It would inject nothing.")
+    return None
+
+
+@click.command()
+@click.option("--since", type=Since(), help="From a span ago (30m, 2h, 7d), or from a date.")
+@click.option(
+    "--last",
+    type=click.IntRange(1, 10**9),
+    help=f"How many turns. Default: {_TURNS}, if unfiltered.",
+)
+@click.option("--file", "part", metavar="TEXT", help="Turns about a note with this in its path.")
+@click.option("--instance", metavar="NAME", default="", help="Turns of one instance.")
+@click.option("--transitions", is_flag=True, help="Only turns in which a note changed tier.")
+@click.option("--stats", is_flag=True, help="Sum the turns up.")
+@vault_option
+@json_option
+def history(
+    since: float | None,
+    last: int | None,
+    part: str | None,
+    instance: str,
+    transitions: bool,
+    stats: bool,
+    as_json: bool,
+) -> None:
+    """Show what the turns of past conversations attended to, oldest first."""
+    from cogvec.attention.history import History
+    from cogvec.attention.report import mentions, stats_of
+    from cogvec.home import Home
+    from cogvec.locate import locate_vault
+
+    with closing(History(Home.locate())) as kept:
+        found = kept.turns(str(locate_vault(named_vault())), since=since or 0, instance=instance)
+        found = (turn for turn in found if not part or mentions(turn, part))
+        found = (turn for turn in found if not transitions or any(turn.transitions.values()))
+        found = islice(found, last or (None if stats or since else _TURNS))
+        if stats:
+            with open_vault() as vault:
+                summed = stats_of(found, vault.notes())
+            return echo_json(summed) if as_json else _show_stats(summed)
+        turns = list(found)[::-1]
+    if as_json:
+        return echo_json({"turns": turns})
+    for turn in turns:
+        _show_turn(turn, transitions)
+    return None if turns else echo("No turns.")
+
+
+def _show_turn(turn: "TurnRecord", transitions: bool) -> None:
+    sent = counted(turn.characters, "character")
+    echo(f"{clock(turn.time)}  {turn.instance}  turn {turn.turn}  {sent}")
+    lists = turn.transitions if transitions else {"hot": turn.hot, "warm": turn.warm}
+    for label, names in {"prompt": turn.prompt_keywords, **lists}.items():
+        if names:
+            echo(
+                f"    {label.replace('_', ' '):<8}{_some(names, 8 if label == 'prompt' else _NAMED)}"
+            )
+
+
+def _show_stats(stats: "Stats") -> None:
+    echo(f"{counted(stats.turns, 'turn')}, {counted(stats.characters, 'character')} sent.")
+    tables = {"Most often hot": stats.most_often_hot, "Busiest days": stats.busiest_days}
+    for title, counts in tables.items():
+        echo(f"\n{title}")
+        for name, turns in counts.items():
+            echo(f"    {turns:>6}  {name}")
+    echo(f"\nNever used: {counted(len(stats.never_used), 'note')}")
+    echo(f"    {_some(stats.never_used, 20)}".rstrip())
+
+
+def _some(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

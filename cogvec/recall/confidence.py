@@ -1,0 +1,118 @@
+"""How likely it is that a passage bears on a prompt at all.
+
+The blend cannot say: it ranks nonsense as surely as sense. So a match is held against what the
+probes reach in the same vault by chance, which takes no labels. docs/attention.md has the method.
+"""
+
+import math
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from cogvec.recall.evidence import Evidence
+from cogvec.recall.meaning import sample_of
+from cogvec.recall.probes import probes_of
+from cogvec.recall.ranking import Ranking
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.vectors import Floats
+from cogvec_models import Embedder
+
+# A logistic model, in log odds.
+WEIGHTS = {
+    "above_chance": 1.2,
+    "above_unrelated": 0.5,
+    "words": 1.1,
+    "identifier": 6.0,
+    "length": 1.5,
+    "routine": -1.2,
+    "general": -0.5,
+    "bias": -10.0,
+}
+
+_LEADERS = 5
+_PER_POINT_BEHIND = 0.8
+_CEILING = 4.0  # however sure the best match, those far behind it are not
+_SAMPLE = 24_000
+_CHANCE_PERCENTILE = 90
+_SMALL_VAULT = 1_000
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """The cosines of the probes with one vault's passages."""
+
+    passages: int
+    mean: float
+    spread: float
+    chance: float  # the best match of a lucky probe
+
+
+_scales: WeakKeyDictionary[Catalog, _Scale] = WeakKeyDictionary()
+
+
+def confidences(
+    asked: Evidence, ranking: Ranking, model: Embedder, prior: Floats | None = None
+) -> Floats:
+    """From 0 to 1 for each ranked passage, never rising. `prior` adds log odds to each."""
+    if not len(ranking.rows):
+        return np.empty(0, np.float32)
+    found = clues(asked, ranking.rows[:_LEADERS], model)
+    odds = sum(WEIGHTS[name] * values for name, values in found.items())
+    best = float(np.max(odds + (0 if prior is None else prior[:_LEADERS])))
+    behind = ranking.scores[0] - ranking.scores
+    sureness: Floats = (1 + np.tanh((min(best, _CEILING) - _PER_POINT_BEHIND * behind) / 2)) / 2
+    return sureness
+
+
+def clues(asked: Evidence, rows: Rows, model: Embedder) -> dict[str, Floats | float]:
+    """What `WEIGHTS` weighs, for some passages."""
+    catalog, notes = asked.catalog, asked.catalog.note_of[rows]
+    matched = np.zeros(len(rows), np.float32)
+    for term in sorted(asked.rarities, key=lambda term: len(asked.holders[term]))[:64]:
+        held = asked.holds(term, rows) | asked.holds(term, notes)
+        matched += held * min(asked.rarities[term], 1)
+    wanted = sum(min(rarity, 1) for rarity in asked.rarities.values()) or 1
+    found: dict[str, Floats | float] = {
+        "words": np.minimum(matched, 3) * matched / wanted,
+        "identifier": np.maximum(asked.identifiers[rows], asked.identifiers[notes]),
+        "length": math.log(min(max(len(asked.rarities), 1), 10)),
+        "bias": 1.0,
+    }
+    if asked.meaning:
+        scale, cosines = _scale_of(catalog, model), asked.meaning.cosines(rows)
+        cosines = np.where(cosines, cosines, scale.chance)  # not embedded yet
+        routine, general = probes_of(model).closeness(asked.meaning.vector)
+        found |= {"routine": routine, "general": general}
+        found["above_chance"] = (cosines - scale.chance) / scale.spread
+        found["above_unrelated"] = (cosines - scale.mean) / scale.spread
+    return found
+
+
+def _scale_of(catalog: Catalog, model: Embedder) -> _Scale:
+    """A few edits do not move a large vault's scale, so it is kept until its size is another."""
+    rows, known = catalog.derive(_embedded_passages), _scales.get(catalog)
+    slack = 0 if len(rows) < _SMALL_VAULT else len(rows) / 10
+    if known is None or abs(known.passages - len(rows)) > slack:
+        _scales[catalog] = known = _measure(catalog, rows, probes_of(model).vectors)
+    return known
+
+
+def _embedded_passages(catalog: Catalog) -> Rows:
+    return np.flatnonzero(catalog.at(PASSAGE) & catalog.vectors.ready)
+
+
+def _measure(catalog: Catalog, rows: Rows, probes: Floats) -> _Scale:
+    if not len(rows):
+        among = probes @ probes.T
+        return _Scale(0, float(among.mean()), float(among.std()), float(np.percentile(among, 99)))
+    sample = sample_of(catalog, rows, _SAMPLE)
+    parts = np.array_split(sample, len(sample) // 2_000 + 1)
+    cosines = np.concatenate([catalog.vectors.get(part) @ probes.T for part in parts])
+    chance = float(np.percentile(cosines.max(axis=0), _CHANCE_PERCENTILE))
+    if len(sample) < len(rows):  # luck grows with the logarithm of the number of tries
+        quarter = float(np.percentile(cosines[::4].max(axis=0), _CHANCE_PERCENTILE))
+        chance += (chance - quarter) * math.log(len(rows) / len(sample), 4) / 2
+    return _Scale(len(rows), float(cosines.mean()), max(float(cosines.std()), 1e-3), chance)

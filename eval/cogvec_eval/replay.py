@@ -1,0 +1,132 @@
+"""Conversations played through the hook's own router, beside two simpler ways to inject."""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+from cogvec import Vault
+from cogvec.attention.conversation import HOT
+from cogvec.attention.events import Event
+from cogvec.attention.router import Router
+from cogvec.core import Core
+from cogvec.home import Home
+from cogvec_eval.measure import Track, naming, untracked
+from cogvec_eval.queries import Query
+from cogvec_eval.suite import Suite
+
+_TOP = 5
+_TITLE = re.compile(r"\[(.+?\.(?:md|markdown)):(\d+)(?:-\d+)?( outline)?(?: .*)?\]", re.IGNORECASE)
+_SENTENCE = 24  # an outline's line that is this long counts as repeated if the text has it too
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Lines of a note from `start` on, or its outline if `start` is 0."""
+
+    path: str
+    start: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One system's. False injections are None if no prompt was meant to get nothing."""
+
+    reach: float
+    false_injections: float | None
+    characters_per_turn: float
+    repeated_characters: int
+    missed: list[str]
+    """The ids of the questions that were not reached."""
+    intruded: list[str]
+    """The ids of the prompts that got something and should not have."""
+
+
+@dataclass
+class _Conversation:
+    """What one system has put into one agent's context."""
+
+    characters: list[int] = field(default_factory=list)
+    repeated: int = 0
+    lines: dict[str, set[tuple[int, str]]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, quotes: list[Quote], characters: int | None = None) -> None:
+        own = sum(len(quote.text) for quote in quotes)
+        self.characters.append(own if characters is None else characters)
+        for quote in quotes:
+            known = self.lines[quote.path]
+            openings = [t.removesuffix(" …") for n, t in known if not n and not t.startswith("#")]
+            lines = [
+                (quote.start and number, text)
+                for number, text in enumerate(quote.text.split("\n"), quote.start)
+            ]
+            for line in lines:
+                echoed = (len(o) for o in openings if len(o) >= _SENTENCE and line[1].startswith(o))
+                self.repeated += len(line[1]) if line in known else sum(echoed)
+            known.update(lines)
+
+
+def replay(suite: Suite, silence: Sequence[Query], track: Track = untracked) -> dict[str, Figures]:
+    """Each query is a conversation: its history, then itself. The user's records are untouched."""
+    queries, played = [*suite.queries, *silence], defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        core = suite.vault._core
+        with closing(Router(Home.locate(scratch), lambda _: core)) as router:
+            for number, query in enumerate(track(queries, "replay")):
+                with naming(query):
+                    for name, heard in _play(router, core, suite, query, str(number)).items():
+                        played[name].append(heard)
+    return {name: _figures(queries, heard) for name, heard in played.items()}
+
+
+def quotes_in(context: str) -> Iterator[Quote]:
+    """Read back from what the agent gets, so that the measure owes nothing to the router."""
+    for title, *lines in (block.split("\n") for block in context.split("\n\n")):
+        if cited := _TITLE.fullmatch(title):
+            text = "\n".join(line[2:] for line in lines)
+            yield Quote(cited[1], 0 if cited[3] else int(cited[2]), text)
+
+
+def _play(
+    router: Router, core: Core, suite: Suite, query: Query, session: str
+) -> dict[str, _Conversation]:
+    heard = {name: _Conversation() for name in ("cogvec", "top-5", "hot-files")}
+    root = core.root.as_posix()
+    for prompt in (*query.history, query.text):
+        context = router.respond(Event("prompt", session, root, vault=root, prompt=prompt)).context
+        heard["cogvec"].add(list(quotes_in(context)), len(context))
+        heard["top-5"].add(_top_passages(suite.vault, prompt))
+        scores = router.conversations.load(session).scores
+        hot = [name.removeprefix(f"{root}/") for name, score in scores.items() if score >= HOT]
+        heard["hot-files"].add(_whole(hot, suite.notes.lines))
+    return heard
+
+
+def _top_passages(vault: Vault, prompt: str) -> list[Quote]:
+    hits = vault.recall(prompt[:10_000], _TOP, attached=False) if prompt.strip() else []
+    return [Quote(hit.path, hit.start_line, hit.text) for hit in hits]
+
+
+def _whole(paths: list[str], lines_of: Callable[[str], list[str]]) -> list[Quote]:
+    return [Quote(path, 1, "\n".join(lines_of(path))) for path in paths]
+
+
+def _figures(queries: list[Query], played: list[_Conversation]) -> Figures:
+    pairs = list(zip(queries, played, strict=True))
+    real = [(query, heard) for query, heard in pairs if query.relevant]
+    idle = [(query, heard) for query, heard in pairs if not query.relevant]
+    missed = [query.id for query, heard in real if heard.lines.keys().isdisjoint(query.files)]
+    intruded = [query.id for query, heard in idle if heard.characters[-1]]
+    return Figures(
+        1 - len(missed) / len(real),
+        len(intruded) / len(idle) if idle else None,
+        fmean(count for _, heard in real for count in heard.characters),
+        sum(heard.repeated for _, heard in pairs),
+        missed,
+        intruded,
+    )
