@@ -8,43 +8,17 @@ from pathlib import Path
 
 import watchfiles
 
-from cogvec.core import Core, clear_errors
-from cogvec.home import Home
+from cogvec.core import clear_errors
 from cogvec.server.activity import Activity
 from cogvec.server.failures import report
-from cogvec_indexer.indexer import Progress
+from cogvec.server.kept import KeptCore
 from cogvec_indexer.scan import SUFFIXES, Listing
 
 _RESCAN_SECONDS = 30.0  # for what a watcher misses: network drives, the targets of linked notes
 _SLICE_SECONDS = 1.0
 _MAX_RETRY_SECONDS = 300.0
-_NEW_SECONDS = 15.0
-_BACKLOG_ROWS = 150  # about what is embedded in the time that a query would wait
 
 log = logging.getLogger("cogvec.daemon")
-
-
-class KeptCore(Core):
-    """A core whose backlog is a `Keeper`'s business, so that a query need not wait for it."""
-
-    def __init__(self, root: Path, home: Home, open_core: Callable[[Path], Core]) -> None:
-        super().__init__(root, home, open_core=open_core)
-        self._is_new_until = time.monotonic() + _NEW_SECONDS
-
-    def pending(self) -> int:
-        """How many rows wait for their vectors."""
-        if not self.is_ready:
-            return 0
-        with self.indexer.lock:
-            return len(self.indexer.catalog.pending())
-
-    def catch_up(self, progress: Progress | None = None) -> list[str]:
-        """Waits for the vectors of an edit or of a new vault, and not for those of a backlog."""
-        if time.monotonic() < self._is_new_until or self.pending() < _BACKLOG_ROWS:
-            return super().catch_up(progress)
-        self.indexer.refresh(progress)
-        failure = self.indexer.store.state().get("failure")
-        return [f"Embedding failed: {failure}"] if failure else []
 
 
 class Keeper:
@@ -153,3 +127,5 @@ class Keeper:
             self._is_embedding = False
         self._failures.pop("Embedding", None)
         indexer.scanner.save()
+        self._activity.give_way(_SLICE_SECONDS)
+        self.core.rehearse()

@@ -57,7 +57,9 @@ class Service:
         """Load all that the next call would otherwise wait for."""
         with self._activity.call():
             for vault in vaults:
-                self.vaults.for_command(_root(vault)).catch_up()
+                core = self.vaults.for_command(_root(vault))
+                core.catch_up()
+                core.rehearse()
             if not vaults:
                 import_module("lancedb")
                 chosen = os.environ.get("COGVEC_MODEL") or load_user_config(self._home).model

@@ -10,7 +10,8 @@ from cogvec.core import Core
 from cogvec.discovery import CONFIG_NAME
 from cogvec.home import Home
 from cogvec.server.activity import CONVERSATION_SECONDS, IDLE_SECONDS, Activity
-from cogvec.server.keeper import Keeper, KeptCore
+from cogvec.server.keeper import Keeper
+from cogvec.server.kept import KeptCore
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import signature
 
@@ -39,7 +40,7 @@ class Vaults:
             raise CogvecError(failure)
         return keeper.core
 
-    def for_command(self, root: Path) -> Core:
+    def for_command(self, root: Path) -> KeptCore:
         """The vault's core, for a caller that does its own loading and waiting."""
         return self._keeper(root, IDLE_SECONDS).core
 

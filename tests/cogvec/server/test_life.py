@@ -12,10 +12,13 @@ from pathlib import Path
 import pytest
 
 import cogvec
+from cogvec import Vault
 from cogvec.cli.daemon import daemon_state
+from cogvec.home import Home
 from cogvec.hook.client import Client, build
 from cogvec.hook.launch import start_daemon
 from cogvec.server.activity import CONVERSATION_SECONDS, Activity
+from cogvec.server.kept import KeptCore
 from cogvec.server.presence import stop_daemon
 from cogvec_eval.bench.hook import main as benchmark
 
@@ -123,3 +126,14 @@ def test_the_benchmark_works_on_a_copy(tmp_path, write, capsys):
     assert (figures["notes"], figures["prompts"], figures["answered"]) == (1, 2, 1)
     assert figures["resident_mb"] > 50
     assert (vault / "a.md").read_text() == text
+
+
+def test_a_query_goes_ahead_of_a_backlog(write, monkeypatch):
+    monkeypatch.setattr("cogvec.server.kept._NEW_SECONDS", 0)
+    root = write({"a.md": "\n".join(f"## Part {n}\n\nAbout pear{n}.\n" for n in range(100))})
+    core = KeptCore(root, Home.locate(), None)
+    core.indexer.refresh()
+    write({"b.md": "# Bees\n\nThe hives get oxalic acid."})
+    hits = Vault(core).recall("oxalic")
+    assert (hits[0].path, hits.complete) == ("b.md", False)
+    assert not core.indexer.catalog.vectors.ready.any()
