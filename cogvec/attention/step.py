@@ -23,7 +23,7 @@ _CODEX_BUDGET = 7_500  # it shows only a preview of anything past about 2,500 to
 
 
 class Step:
-    """Show `turn` to the advisors, `run` with their blocks, and `deliver` if there is still time."""
+    """Show `turn` to the advisors, `run` with their blocks, and `deliver` if there is time."""
 
     def __init__(self, event: Event, state: Conversation, shelves: list[Shelf]) -> None:
         self.event, self.state, self._shelves = event, state, shelves

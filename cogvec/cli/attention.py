@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from cogvec.attention.report import Stats
 
 _TURNS = 20
-_NAMED = 6
+_NAMED = 8
 
 
 @click.command()
@@ -116,7 +116,7 @@ def _show_turn(turn: "TurnRecord", transitions: bool) -> None:
     for label, names in {"prompt": turn.prompt_keywords, **lists}.items():
         if names:
             echo(
-                f"    {label.replace('_', ' '):<8}{_some(names, 8 if label == 'prompt' else _NAMED)}"
+                f"    {label.replace('_', ' '):<8}{_some(names, _NAMED)}"
             )
 
 

@@ -1,0 +1,61 @@
+import pytest
+
+from cogvec.attention.events import Event
+from cogvec.attention.router import Router
+from cogvec.core import Core
+from cogvec.home import Home
+
+
+class Agent:
+    """Talks to a router as a host would, and indexes as the daemon would."""
+
+    def __init__(self, root, advisors=()):
+        self.root, self.home, self.cores = root, Home.locate(), {}
+        self.router = Router(self.home, self.open_core, advisors)
+        self.is_watching = True
+
+    def open_core(self, root):
+        if root not in self.cores:
+            self.cores[root] = Core(root, self.home)
+        if self.is_watching:
+            self.cores[root].indexer.refresh()
+            self.cores[root].indexer.embed()
+        return self.cores[root]
+
+    def reply(self, name, session="one", **fields):
+        fields = {"cwd": str(self.root), "vault": str(self.root)} | fields
+        return self.router.respond(Event(name, session, **fields))
+
+    def send(self, name, session="one", **fields):
+        return self.reply(name, session, **fields).context
+
+    def ask(self, prompt, session="one", **fields):
+        return self.send("prompt", session, prompt=prompt, **fields)
+
+    def scores(self, session="one"):
+        scores = self.router.conversations.load(session).scores
+        return {name.removeprefix(f"{self.root}/"): score for name, score in scores.items()}
+
+
+NOTES = {
+    "redis.md": "# Dropping Redis\n\nWe dropped Redis because a failover lost acknowledged jobs.\n",
+    "ops/deploy.md": (
+        "<!-- L0: How releases reach production -->\n# Deploying\n\n## Roll back\n\n"
+        "To roll back a bad release, run `pw rollback dispatch` and wait ninety seconds.\n"
+    ),
+    "buns.md": "# Cardamom buns\n\nProve the dough overnight, then bake for nine minutes at 230.\n",
+}
+
+
+@pytest.fixture
+def agent(write):
+    """Makes an `Agent` on a vault of three notes and any further files."""
+    made = []
+
+    def make(files=(), advisors=()):
+        made.append(Agent(write(NOTES | dict(files)), advisors))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.router.close()
