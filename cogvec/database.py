@@ -29,12 +29,15 @@ class Database:
     def __init__(self, file: Path, migrations: Sequence[str]) -> None:
         self.file, self._migrations = file, migrations
         self._connection: sqlite3.Connection | None = None
+        self._identity: int | None = None
         self._lock = threading.RLock()
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[sqlite3.Connection]:
         """All or nothing. One that writes shuts other writers out from its start."""
         with self._lock:
+            if self._identity != self._file_identity():
+                self.close()  # it was set aside or deleted, so what is written there would be lost
             try:
                 connection = self._connection = self._connection or self._connect()
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -43,7 +46,9 @@ class Database:
             except sqlite3.Error as error:
                 self.close()
                 if _is_damage(error):
-                    self._set_aside(error)
+                    with self._turn():
+                        if self._identity == self._file_identity():  # else another was quicker
+                            self._set_aside(error)
                 raise CogvecError(f"Cannot use {self.file}: {error}.") from error
 
     def close(self) -> None:
@@ -54,9 +59,7 @@ class Database:
             self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
-        private_folder(self.file.parent)
-        # Switching to WAL does not wait for other processes, so they take turns here.
-        with FileLock(f"{self.file}.lock"):
+        with self._turn():
             try:
                 return self._open()
             except sqlite3.Error as error:
@@ -65,9 +68,29 @@ class Database:
                 self._set_aside(error)
                 return self._open()
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Switching to WAL does not wait for other processes, so they take turns at opening."""
+        try:
+            private_folder(self.file.parent)
+            with FileLock(f"{self.file}.lock"):
+                yield
+        except OSError as error:
+            raise CogvecError(
+                f"Cannot use {self.file}: {error.strerror or error}. Check the permissions and "
+                "free space there; COGVEC_HOME moves cogvec's own files."
+            ) from error
+
+    def _file_identity(self) -> int | None:
+        try:
+            return self.file.stat().st_ino
+        except OSError:
+            return None
+
     def _open(self) -> sqlite3.Connection:
         if not self.file.exists():  # touching a file that is open would drop SQLite's locks on it
             self.file.touch(mode=0o600)
+        self._identity = self._file_identity()
         connection = sqlite3.connect(
             self.file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )

@@ -20,6 +20,7 @@ from cogvec.cli.common import (
     vault_option,
 )
 from cogvec.cli.daemon import await_vaults, daemon_state
+from cogvec.cli.pool import open_pool
 from cogvec.home import Home
 from cogvec.hook.call import is_on
 from cogvec.hook.client import DaemonError
@@ -28,10 +29,13 @@ from cogvec.hook.hosts import EVENTS
 from cogvec.hook.settings import Settings, hook_program, settings_files, without_variables
 from cogvec.hook.trial import Trial
 from cogvec.locate import locate_vault
+from cogvec.pool.entries import ago
+from cogvec.pool.replies import malformed_blocks
 from cogvec_indexer.errors import CogvecError
 
 _NOTES_TRIED = 5
 _PROMPT_CHARS = 300
+_BLOCKS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,16 @@ def check_daemon() -> str:
     return f"Process {state['pid']} answers."
 
 
+def check_pool() -> str:
+    """The pool opens. A malformed block is the agent's slip, so it is shown but fails nothing."""
+    with open_pool() as pool:
+        blocks = malformed_blocks(pool)
+    if not blocks:
+        return "Every recent block could be read."
+    shown = [f"{b.instance}, {ago(b.time)}: {b.text!r}. {b.cause}" for b in blocks[:_BLOCKS_SHOWN]]
+    return " ".join([f"{counted(len(blocks), 'malformed block')} skipped in the last day.", *shown])
+
+
 # Each returns what it found, or raises what is wrong and how to mend it.
 CHECKS: dict[str, Callable[[], str]] = {
     "vault": check_vault,
@@ -125,6 +139,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "switches": check_switches,
     "hook": check_hook,
     "daemon": check_daemon,
+    "pool": check_pool,
 }
 
 

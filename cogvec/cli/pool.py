@@ -1,0 +1,159 @@
+"""`pool post`, `list`, `search` and `status`."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cogvec.attention.events import instance_name
+from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault, vault_option, warn
+from cogvec.cli.moments import Since
+from cogvec.home import Home
+from cogvec.pool.entries import ACTIONS, Author, Entry, Message, ago
+from cogvec.pool.store import Pool
+from cogvec_indexer.errors import CogvecError
+
+if TYPE_CHECKING:
+    from cogvec_models import Embedder
+
+_ACTION = click.Choice(ACTIONS, case_sensitive=False)
+_PERSON = "terminal"
+_LISTED = 50
+
+
+def open_pool() -> AbstractContextManager[Pool]:
+    """The pool of the project that holds the working folder."""
+    return Pool.open(Home.locate(), Path.cwd(), os.environ.get("CLAUDE_PROJECT_DIR", ""))
+
+
+@click.group()
+@vault_option
+def pool() -> None:
+    """Post to, or read, what the agents on this project share."""
+
+
+@pool.command()
+@click.option("--action", type=_ACTION, required=True)
+@click.option("--topic", required=True, help="The work, in a few words.")
+@click.option("--summary", default="", help="What the others should know of it.")
+@click.option("--affects", multiple=True, help="Files, folders or globs, between commas.")
+@click.option("--blocks", default="", help="The work that waits on this.")
+@vault_option
+@json_option
+def post(as_json: bool, affects: tuple[str, ...], **texts: str) -> None:
+    """Tell the other agents. To renew a claim, post it again."""
+    chosen, session = (os.environ.get(f"CLAUDE_{n}", "") for n in ("INSTANCE", "CODE_SESSION_ID"))
+    author = Author(
+        instance_name(chosen, session) if chosen.strip() or session else _PERSON, session
+    )
+    with open_pool() as shared:
+        receipt = shared.post(author, Message(affects=", ".join(affects), detected=False, **texts))
+    if as_json:
+        return echo_json(receipt)
+    entry, outcome = receipt.entry, "Posted" if receipt.is_new else "Already posted"
+    return echo(f"{outcome}: {entry.instance} {entry.action}: {entry.topic}")
+
+
+@pool.command("list")
+@click.option("--since", type=Since(), help="From a span ago (30m, 2h, 7d), or from a date.")
+@click.option("--instance", default="", help="Only this instance's entries.")
+@click.option("--action", type=_ACTION)
+@click.option("--topic", default="", help="Only topics that hold this text.")
+@click.option(
+    "--last", type=click.IntRange(1), help=f"How many. Default: {_LISTED}, or all as JSON."
+)
+@vault_option
+@json_option
+def list_(
+    since: float | None,
+    instance: str,
+    action: str | None,
+    topic: str,
+    last: int | None,
+    as_json: bool,
+) -> None:
+    """List entries, newest first."""
+    with open_pool() as shared:
+        entries = shared.entries(
+            since=since or 0, instance=instance, action=action or "", topic=topic, limit=last
+        )
+    if as_json:
+        return echo_json({"entries": entries})
+    shown = entries[: last or _LISTED]
+    if len(shown) < len(entries):
+        warn(f"The last {len(shown)} of {len(entries):,} entries. --last shows more.")
+    return _show(shown)
+
+
+@pool.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("-k", type=click.IntRange(1), default=10, show_default=True, help="How many.")
+@vault_option
+@json_option
+def search(text: tuple[str, ...], k: int, as_json: bool) -> None:
+    """Find entries by meaning, words or path."""
+    from cogvec.core import clear_errors
+    from cogvec.pool.matching import search_pool
+
+    query = " ".join(text)
+    with open_pool() as shared, clear_errors():
+        found = search_pool(shared, query, _model() if shared.entries(limit=1) else None, k)
+    if found.pending:
+        warn(f"Not embedded yet, and so matched by words only: {found.pending:,} of the entries.")
+    if as_json:
+        entries = [vars(m.entry) | {"score": m.score, "why": m.why} for m in found.matches]
+        return echo_json({"query": query, "entries": entries, "pending": found.pending})
+    return _show([match.entry for match in found.matches])
+
+
+@pool.command()
+@vault_option
+@json_option
+def status(as_json: bool) -> None:
+    """Say who is live and on what, and which notes several of them have HOT."""
+    from cogvec.pool.status import pool_status
+
+    with open_pool() as shared:
+        state = pool_status(shared, Home.locate())
+    if as_json:
+        return echo_json(state)
+    echo(f"{state.project}: {counted(len(state.instances), 'live instance')}")
+    for one in state.instances:
+        echo(f"{one.instance}, last heard {ago(one.seen)}")
+        for claim in one.claims:
+            echo(f"  claims: {claim.topic}" + f" ({claim.affects})" * bool(claim.affects))
+        if one.editing:
+            echo(f"  editing: {', '.join(one.editing)}")
+        if one.latest and one.latest not in one.claims:
+            echo(f"  last {one.latest.action}, {ago(one.latest.time)}: {one.latest.topic}")
+    for note in state.shared_hot:
+        echo(f"HOT in {', '.join(note.instances)}: {note.path}")
+    return None
+
+
+def _show(entries: list[Entry]) -> None:
+    for entry in entries:
+        echo("\n  ".join([f"{entry.headline()}: {entry.topic}", *entry.details()]))
+    if not entries:
+        echo("No entries.")
+
+
+def _model() -> "Embedder | None":
+    """The vault's model, so that the hook's vectors serve here too; else the user's."""
+    from cogvec.config import load_user_config
+    from cogvec.core import Core
+    from cogvec.locate import locate_vault
+    from cogvec_models import DEFAULT_MODEL, ModelError, load_embedder
+
+    home = Home.locate()
+    try:
+        name = Core(locate_vault(named_vault()), home).model
+    except CogvecError:
+        name = os.environ.get("COGVEC_MODEL") or load_user_config(home).model or DEFAULT_MODEL
+    try:
+        return load_embedder(name)
+    except ModelError as error:
+        warn(f"Searching by words and paths only. {error}")
+        return None

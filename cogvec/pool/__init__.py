@@ -1,0 +1,1 @@
+"""What the agents on one project tell each other: finished, claimed or blocked."""

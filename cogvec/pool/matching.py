@@ -1,0 +1,187 @@
+"""Finding the entries that a text is about: by meaning, by words and by path."""
+
+import threading
+import time
+from array import array
+from dataclasses import dataclass
+
+import numpy as np
+
+from cogvec.pool.entries import Author, Entry, valid
+from cogvec.pool.meanings import Meanings
+from cogvec.pool.project import Project, named_paths
+from cogvec.pool.store import Pool
+from cogvec.pool.words import Words, telling_terms
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.vectors import Floats
+from cogvec_models import Embedder
+
+# In the units of `Meanings`. An entry that holds all of a prompt's words gains `_WORDS`.
+_BAR = 4.5
+_OVER_CHANCE = 0.5
+_WORDS = 3.0
+_SEARCH_SHARE = 0.6  # of the bar: someone who searches would rather see a doubtful entry
+_MOST_WORDS = 0.6
+_MAX_PATHS = 20
+_EMBEDDED_CHARS = 600
+_SEARCH_CHARS = 2_000
+_BATCH = 32
+_KINDS = ("path", "meaning", "words")
+
+
+@dataclass(frozen=True)
+class Match:
+    """An entry that fits a text. A prompt brings it up from a score of 1."""
+
+    entry: Entry
+    score: float
+    why: str
+    """`path`, `words` or `meaning`."""
+
+
+class Matcher:
+    """The entries of one project since some time, in memory. Threads may share one."""
+
+    def __init__(self, pool: Pool, model: Embedder | None, since: float = 0) -> None:
+        self._pool, self._since, self._model = pool, since, model
+        self._lock = threading.RLock()
+        self._clear()
+
+    def _clear(self) -> None:
+        self._numbers, self._times = array("q"), array("d")
+        self._authors: dict[Author, int] = {}
+        self._author_of = array("q")
+        self._texts: list[str] = []
+        self._last_id = ""
+        self._words = Words()
+        self._meanings = Meanings(self._model) if self._model else None
+
+    def refresh(self) -> None:
+        """Take in what was posted since the last call, with the vectors that are stored."""
+        with self._lock:
+            last = self._numbers[-1] if self._numbers else 0
+            fingerprint = self._model.fingerprint if self._model else ""
+            with self._pool.database.transaction(write=False) as database:
+                rows = database.execute(
+                    """SELECT entries.*, vector FROM entries NOT INDEXED
+                    LEFT JOIN vectors ON model = ? AND vectors.number = entries.number
+                    WHERE entries.number >= ? AND project = ? AND time >= ?
+                    ORDER BY entries.number""",
+                    [fingerprint, last, self._pool.project.name, self._since],
+                ).fetchall()
+            if last and (not rows or rows.pop(0)["id"] != self._last_id):  # another file by now
+                self._clear()
+                return self.refresh()
+            stored = {}
+            for row in rows:
+                if row["vector"]:
+                    stored[len(self._numbers)] = np.frombuffer(row["vector"], "<f2")
+                author = Author(row["instance"], row["session_id"])
+                self._author_of.append(self._authors.setdefault(author, len(self._authors)))
+                self._numbers.append(row["number"])
+                self._times.append(row["time"])
+                text = f"{row['topic']}. {row['summary']}"
+                self._texts.append(text[:_EMBEDDED_CHARS])
+                self._words.add(f"{text} {row['blocks']}", row["affects"])
+                self._last_id = row["id"]
+            if self._meanings and rows:
+                self._meanings.grow(len(self._numbers))
+                if stored:
+                    self._meanings.put(list(stored), np.array(list(stored.values()), np.float32))
+            return None
+
+    @property
+    def pending(self) -> int:
+        """How many entries can be matched only by their words and paths as yet."""
+        return int(np.count_nonzero(~self._meanings.ready)) if self._meanings else 0
+
+    def embed(self, among_last: int = 0) -> None:
+        """Embed one batch, newest first; or all that wait among the last few entries."""
+        with self._lock:
+            if not (meanings := self._meanings):
+                return
+            first = max(len(self._numbers) - among_last, 0) if among_last else 0
+            rows = (first + np.flatnonzero(~meanings.ready[first:]))[-_BATCH:].tolist()
+            waiting = {self._numbers[row]: self._texts[row] for row in rows}
+        if not rows:
+            return
+        # One by one, which leaves the other cores to prompts.
+        embed = meanings.model.embed_passages
+        vectors = np.concatenate([embed([text]) for text in waiting.values()]).astype("<f2")
+        with self._lock:
+            meanings.put(rows, vectors.astype(np.float32))
+        with self._pool.database.transaction() as database:
+            database.executemany(
+                "INSERT OR IGNORE INTO vectors SELECT ?, number, ? FROM entries WHERE number = ?",
+                [
+                    (meanings.model.fingerprint, vector.tobytes(), number)
+                    for number, vector in zip(waiting, vectors, strict=True)
+                ],
+            )
+
+    def hear(
+        self, views: list[str], listener: Author, project: Project, since: float, k: int
+    ) -> list[Match]:
+        """The best `k` entries by others that a prompt brings up."""
+        with self._lock:
+            if not self._numbers:
+                return []
+            scores = np.max([self._scores(view, project) for view in views], axis=0)
+            is_own = np.array([author.is_same(listener) for author in self._authors])
+            scores[:, is_own[np.array(self._author_of)] | (np.array(self._times) < since)] = 0
+            return self._best(scores, 1, k)
+
+    def search(self, text: str, k: int) -> list[Match]:
+        """The best `k` entries, down to those that share one word with `text`."""
+        with self._lock:
+            scores = self._scores(text, self._pool.project, is_search=True)
+            return self._best(scores, _SEARCH_SHARE, k)
+
+    def _scores(self, text: str, project: Project, is_search: bool = False) -> Floats:
+        """A row of scores for each kind of evidence in `_KINDS`."""
+        terms = telling_terms(text, or_any=is_search)
+        counts, shares = self._words.overlap(terms)
+        meaning = np.zeros_like(shares)
+        if self._meanings and terms:
+            bar = max(_BAR, self._meanings.chance + _OVER_CHANCE)
+            vector = self._meanings.model.embed_query(text)
+            meaning = (self._meanings.scores(vector) + _WORDS * shares) / bar
+        words = np.where(counts >= 2, 1 + (shares - _MOST_WORDS) / 2, 0) * (shares >= _MOST_WORDS)
+        if is_search:
+            words = np.maximum(words, (counts > 0) * (_SEARCH_SHARE + shares / 3))
+        paths = [project.spell_path(path) for path in named_paths(text)[:_MAX_PATHS]]
+        path = self._words.touching(paths) * (1 + np.maximum(meaning, shares))
+        return np.array([path, meaning, words], np.float32)
+
+    def _best(self, scores: Floats, lowest: float, k: int) -> list[Match]:
+        best = scores.max(axis=0)
+        rows = np.flatnonzero(best >= lowest)
+        # Among near equals, the newer wins.
+        rows = rows[np.lexsort((-np.array(self._times)[rows], -best[rows].round(1)))][:k]
+        entries = self._pool.numbered([self._numbers[row] for row in rows]) if len(rows) else []
+        return [
+            Match(entry, round(float(best[row]), 3), _KINDS[scores[:, row].argmax()])
+            for entry, row in zip(entries, rows, strict=False)
+        ]
+
+
+@dataclass(frozen=True)
+class Found:
+    """The matches of a search, best first."""
+
+    matches: list[Match]
+    pending: int
+    """Entries that there was no time to embed. They were matched by words and paths."""
+
+
+def search_pool(
+    pool: Pool, text: str, model: Embedder | None, k: int = 10, seconds: float = 10
+) -> Found:
+    """Search all of a pool, after embedding new entries for `seconds` at most."""
+    if not text.strip():
+        raise CogvecError("The search is empty.")
+    matcher, deadline = Matcher(pool, model), time.monotonic() + seconds
+    matcher.refresh()
+    while matcher.pending and time.monotonic() < deadline:
+        matcher.embed()
+    return Found(matcher.search(valid(text[:_SEARCH_CHARS]), k), matcher.pending)

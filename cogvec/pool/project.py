@@ -1,0 +1,123 @@
+"""Which project a folder belongs to, and how its paths are spelled. Git itself is never run."""
+
+import os
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+_POINTER_BYTES = 8_192
+_PATH = re.compile(r"[\w.*?@~+\[\]/\\-]{1,1000}")
+_FILE_NAME = re.compile(r"(?:\w\w|\*|^\w|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g)(?<!\bi\.e)")
+
+
+@dataclass(frozen=True)
+class Project:
+    """A repository with all its worktrees, or else one folder."""
+
+    name: str
+    """The absolute path that all its worktrees agree on."""
+    root: Path
+    """The top of the worktree in hand."""
+    folder: Path
+    """The working folder."""
+
+    @classmethod
+    def at(cls, folder: str | Path, began_in: str = "") -> "Project":
+        """Outside git, it is the folder that the agent `began_in`, if that holds `folder`."""
+        here = _real(folder)
+        for root in (here, *here.parents):
+            if common := _common_folder(root / ".git"):
+                return cls(_valid(common.parent if common.name == ".git" else common), root, here)
+        root = _real(began_in) if began_in and here.is_relative_to(_real(began_in)) else here
+        return cls(_valid(root), root, here)
+
+    def relative(self, file: str | Path) -> str | None:
+        """An absolute path as the pool spells it, or None if it is outside the project."""
+        real = _real(file)
+        owner = Project.at(real)
+        root = owner.root if owner.name == self.name else self.root
+        return _valid(real.relative_to(root).as_posix()) if real.is_relative_to(root) else None
+
+    def spell(self, affects: str) -> str:
+        """A list of things, with the paths among them made relative to the root."""
+        return ", ".join(
+            self.spell_path(item)
+            if self._exists(item) or " " not in item
+            else " ".join(map(self.spell_path, item.split()))
+            for item in _items(affects)
+        )
+
+    def spell_path(self, written: str) -> str:
+        """A relative path counts from the root, unless only the working folder can be meant."""
+        path = written.replace("\\", "/")
+        is_nearby = path.startswith(("./", "../")) or (
+            os.path.lexists(self.folder / path) and not os.path.lexists(self.root / path)
+        )
+        if "\0" in path or not (is_nearby or Path(path).is_absolute()):
+            return path
+        inside = self.relative(self.folder / path)
+        return inside + "/" * path.endswith("/") if inside else written
+
+    def _exists(self, path: str) -> bool:
+        return any(os.path.lexists(base / path) for base in (self.folder, self.root))
+
+
+def listed_paths(affects: str) -> list[str]:
+    """All that may be a path in a list of things: each item, and the paths named within it."""
+    found = [path for item in _items(affects) for path in (item, *named_paths(item))]
+    return list(dict.fromkeys(path.removeprefix("./").rstrip("/") for path in found))
+
+
+def named_paths(text: str) -> list[str]:
+    """The words of running text that look like paths."""
+    words = (word.replace("\\", "/").lstrip("@[").rstrip(".?]") for word in _PATH.findall(text))
+    paths = (word for word in words if "/" in word.rstrip("/")[1:] or _looks_like_name(word))
+    return list(dict.fromkeys(paths))
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether `pattern` is that path, a folder above it, or a glob that fits it."""
+    if pattern in (path, ".") or path.startswith(f"{pattern}/"):
+        return True
+    # Brackets are left alone: they are in the file names of many web frameworks.
+    globs = {pattern, pattern.replace("**/", "")} if "*" in pattern else ()
+    return any(fnmatchcase(path, glob.replace("[", "[[]")) for glob in globs)
+
+
+def _looks_like_name(word: str) -> bool:
+    return bool(_FILE_NAME.search(word[-20:])) or (word.endswith("/") and len(word) > 1)
+
+
+def _items(affects: str) -> list[str]:
+    return [item for part in re.split("[,;\n]", affects) if (item := part.strip(" \t\r`\"'"))]
+
+
+def _common_folder(marker: Path) -> Path | None:
+    """Where a repository keeps what its worktrees share."""
+    if pointer := _pointer(marker):
+        if not pointer.startswith("gitdir:"):
+            return None
+        marker = marker.parent / pointer.removeprefix("gitdir:").strip()
+    elif not os.path.isdir(marker):  # noqa: PTH112 (never raises)
+        return None
+    return _real(marker / _pointer(marker / "commondir"))
+
+
+def _pointer(file: Path) -> str:
+    try:
+        if file.is_file():
+            with file.open("rb") as stream:
+                return os.fsdecode(stream.read(_POINTER_BYTES)).lstrip("\ufeff").strip()
+    except (OSError, ValueError):
+        pass
+    return ""
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(str(path).replace("\0", "")))
+
+
+def _valid(path: str | Path) -> str:
+    """SQLite takes only valid Unicode, and a file's name need not be."""
+    return str(path).encode(errors="backslashreplace").decode()

@@ -1,0 +1,79 @@
+"""Who is live in a project, and on what."""
+
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from cogvec.attention.history import History
+from cogvec.home import Home
+from cogvec.pool.entries import Author, Entry
+from cogvec.pool.presence import Presence
+from cogvec.pool.store import Pool
+
+
+@dataclass(frozen=True)
+class InstanceStatus:
+    """One live instance."""
+
+    instance: str
+    seen: float
+    claims: list[Entry]
+    editing: list[str]
+    latest: Entry | None
+    """The last entry that it posted."""
+
+
+@dataclass(frozen=True)
+class SharedNote:
+    """A note that is HOT in the last turn of several live instances."""
+
+    vault: str
+    path: str
+    instances: list[str]
+
+
+@dataclass(frozen=True)
+class PoolStatus:
+    """What `cogvec pool status --json` prints."""
+
+    project: str
+    instances: list[InstanceStatus]
+    shared_hot: list[SharedNote]
+
+
+def pool_status(pool: Pool, home: Home) -> PoolStatus:
+    """The instances, the one last heard first."""
+    presence = Presence(pool.database, pool.project)
+    live, edits, claims = presence.live(), presence.edits(), pool.claims()
+    seen: dict[str, float] = {}
+    for author, moment in live.items():
+        seen.setdefault(author.instance, moment)
+    for claim in claims:  # one that was imported has no conversation
+        seen.setdefault(claim.instance, claim.time)
+    instances = [
+        InstanceStatus(
+            name,
+            moment,
+            [claim for claim in claims if claim.instance == name],
+            list(dict.fromkeys(edit.path for edit in edits if edit.instance == name)),
+            next(iter(pool.entries(instance=name, limit=1)), None),
+        )
+        for name, moment in seen.items()
+    ]
+    return PoolStatus(pool.project.name, instances, _shared_notes(home, list(live)))
+
+
+def _shared_notes(home: Home, authors: list[Author]) -> list[SharedNote]:
+    holders: dict[Path, dict[str, tuple[str, str]]] = defaultdict(dict)
+    with closing(History(home)) as history:
+        for author in authors:
+            turns = history.turns(session_id=author.session_id) if author.session_id else ()
+            if last := next((turn for turn in turns if not turn.agent_id), None):
+                for note in last.hot:
+                    holders[Path(last.vault, note)][author.instance] = last.vault, note
+    return [
+        SharedNote(*names[min(names)], sorted(names))
+        for _, names in sorted(holders.items())
+        if len(names) > 1
+    ]

@@ -1,0 +1,179 @@
+"""One project's entries. Whoever posts writes them, so that no daemon stands in between."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from cogvec.database import Database
+from cogvec.home import Home
+from cogvec.pool.entries import LIMITS, Author, Entry, Message, valid
+from cogvec.pool.presence import mark_seen
+from cogvec.pool.project import Project, covers
+from cogvec.pool.tables import pool_database
+
+REPEAT_SECONDS = 3_600.0
+DETECTION_SECONDS = 300.0
+
+_COLUMNS = [field.name for field in fields(Entry)]
+_CONTENT = ("action", "summary", "affects", "blocks")
+# Without the hint SQLite would walk all of a project's entries.
+_OPEN_CLAIMS = "INDEXED BY claims WHERE action = 'claimed' AND expires > ? AND project = ?"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The entry as it is stored. One that is not new was there already."""
+
+    entry: Entry
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Threads and processes may share one."""
+
+    database: Database
+    project: Project
+
+    @classmethod
+    @contextmanager
+    def open(cls, home: Home, folder: str | Path, began_in: str = "") -> Iterator["Pool"]:
+        """The pool of the project that holds `folder`."""
+        with closing(pool_database(home)) as database:
+            yield cls(database, Project.at(folder, began_in))
+
+    def post(self, author: Author, message: Message) -> Receipt:
+        """Once this returns, the entry survives the death of any process."""
+        message.check_length()
+        return self.post_all(author, [replace(message, detected=False)])[0]
+
+    def post_all(self, author: Author, messages: Iterable[Message]) -> list[Receipt]:
+        """All or none. A detected message is dropped if the last one is too recent."""
+        spelled = [
+            replace(message, affects=self.project.spell(message.affects[: 4 * LIMITS["affects"]]))
+            for message in messages
+        ]
+        with self.database.transaction() as database:
+            now = time.time()  # under the lock, so that times are in the order of writing
+            mark_seen(database, self.project, author, now)
+            entries = [Entry.of(author, message, now) for message in spelled]
+            return [
+                self._add(database, entry, renew=True)
+                for entry in entries
+                if not (entry.detected and self._is_too_soon(database, entry))
+            ]
+
+    def restore(self, entries: Iterable[Entry]) -> int:
+        """Add entries under their own ids and times. Returns how many were new."""
+        known, added = "SELECT 1 FROM entries WHERE project = ? AND id = ?", 0
+        with self.database.transaction() as database:
+            for entry in sorted(entries, key=lambda entry: entry.time):
+                if not database.execute(known, [self.project.name, entry.id]).fetchone():
+                    added += self._add(database, entry, renew=False).is_new
+        return added
+
+    def entries(
+        self,
+        *,
+        since: float = 0,
+        instance: str = "",
+        action: str = "",
+        topic: str = "",
+        limit: int | None = None,
+    ) -> list[Entry]:
+        """Newest first. `topic` is any part of one, and letter case never counts."""
+        with self.database.transaction(write=False) as database:
+            return _select(
+                database,
+                """INDEXED BY entries_by_time WHERE project = ? AND time >= ?
+                AND lower(?) IN ('', lower(instance)) AND lower(?) IN ('', action)
+                AND instr(subject, ?) ORDER BY time DESC, number DESC LIMIT ?""",
+                *(self.project.name, since, valid(instance), valid(action)),
+                _subject(valid(topic)),
+                -1 if limit is None else min(limit, 2**62),
+            )
+
+    def numbered(self, numbers: list[int]) -> list[Entry]:
+        """The entries in some rows of the table, in that order."""
+        with self.database.transaction(write=False) as database:
+            order = "JOIN (SELECT key, value FROM json_each(?)) ON number = value ORDER BY key"
+            return _select(database, order, json.dumps(numbers))
+
+    def claims(self) -> list[Entry]:
+        """Those that still hold, newest first."""
+        with self.database.transaction(write=False) as database:
+            clause = f"{_OPEN_CLAIMS} ORDER BY time DESC"
+            return _select(database, clause, time.time(), self.project.name)
+
+    def _add(self, database: sqlite3.Connection, entry: Entry, renew: bool) -> Receipt:
+        if entry.action == "completed" and not entry.detected:
+            self._settle(database, entry)
+        if twin := self._twin(database, entry):
+            if renew and entry.action == "claimed":
+                twin = replace(twin, expires=entry.expires, session_id=entry.session_id)
+                self._update(database, twin)
+            return Receipt(twin, is_new=False)
+        values = {"project": self.project.name, "subject": _subject(entry.topic), **vars(entry)}
+        marks = ", ".join(f":{name}" for name in values)
+        database.execute(f"INSERT INTO entries ({', '.join(values)}) VALUES ({marks})", values)
+        return Receipt(entry, is_new=True)
+
+    def _twin(self, database: sqlite3.Connection, entry: Entry) -> Entry | None:
+        """The same words, with nothing else said on the topic since: a second claim is news."""
+        earlier = _select(
+            database,
+            """INDEXED BY entries_by_subject WHERE project = ? AND subject = ? AND instance = ?
+            AND time BETWEEN ? AND ? ORDER BY time DESC""",
+            *(self.project.name, _subject(entry.topic), entry.instance),
+            *(entry.time - REPEAT_SECONDS, entry.time),
+        )
+        changed = next((other.time for other in earlier if other.action != entry.action), 0)
+        twins = (other for other in earlier if _content(other) == _content(entry))
+        return next((twin for twin in twins if twin.time >= changed), None)
+
+    def _settle(self, database: sqlite3.Connection, done: Entry) -> None:
+        """Finished work clears blockages on its topic, and ends its author's claims to it."""
+        database.execute(
+            """UPDATE entries INDEXED BY entries_by_subject SET expires = :time
+            WHERE project = :project AND subject = :subject AND time <= :time
+                AND action = 'blocked' AND expires IS NULL""",
+            {"time": done.time, "project": self.project.name, "subject": _subject(done.topic)},
+        )
+        clause = f"{_OPEN_CLAIMS} AND instance = ? AND time <= ?"
+        asked = done.time, self.project.name, done.instance, done.time
+        for claim in _select(database, clause, *asked):
+            if _subject(claim.topic) == _subject(done.topic) or _spans(done, claim):
+                self._update(database, replace(claim, expires=done.time))
+
+    def _update(self, database: sqlite3.Connection, entry: Entry) -> None:
+        database.execute(
+            "UPDATE entries SET expires = ?, session_id = ? WHERE project = ? AND id = ?",
+            [entry.expires, entry.session_id, self.project.name, entry.id],
+        )
+
+    def _is_too_soon(self, database: sqlite3.Connection, entry: Entry) -> bool:
+        clause = "WHERE project = ? AND instance = ? AND time > ? AND detected LIMIT 1"
+        since = entry.time - DETECTION_SECONDS
+        return bool(_select(database, clause, self.project.name, entry.instance, since))
+
+
+def _select(database: sqlite3.Connection, clause: str, *values: object) -> list[Entry]:
+    rows = database.execute(f"SELECT {', '.join(_COLUMNS)} FROM entries {clause}", values)
+    return [Entry(**dict(row) | {"detected": bool(row["detected"])}) for row in rows]
+
+
+def _subject(topic: str) -> str:
+    return " ".join(topic.casefold().split())
+
+
+def _content(entry: Entry) -> list[str]:
+    return [getattr(entry, name).casefold() for name in _CONTENT]
+
+
+def _spans(done: Entry, claim: Entry) -> bool:
+    finished, claimed = done.paths, claim.paths
+    return bool(claimed) and all(any(covers(f, path) for f in finished) for path in claimed)
