@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from cogvec_indexer.text import exact_encoding, is_binary, split_lines
 T = TypeVar("T")
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_HALF_WRITTEN = re.compile(r"\..{1,40}\.[0-9a-f]{12}\.tmp")  # as `write_atomically` names them
 _LOCK_SECONDS = 120
 _ATTEMPTS = 5
 
@@ -29,7 +31,8 @@ class EditedMeanwhileError(CogvecError):
 class Draft:
     """A note's lines, to change and then save. A missing note has none."""
 
-    def __init__(self, core: Core, path: str) -> None:
+    def __init__(self, core: Core, path: str, like: "Draft | None" = None) -> None:
+        """A new note takes the line endings and the byte order mark of the note it is `like`."""
         self.path, self.file = path, core.root / path
         if not core.trusted and not Path(os.path.realpath(self.file)).is_relative_to(core.root):
             raise CogvecError(f"{path} lies outside the vault. Run `cogvec trust` to allow that.")
@@ -45,7 +48,9 @@ class Draft:
         if is_binary(text) or self._encoded() != (self._read or b""):
             raise CogvecError(f"{path} cannot be changed without harm. Save it as UTF-8.")
         first = re.search("\r\n|\r|\n", text)
-        self._ending = first[0] if first else "\n"
+        self._ending: str = first[0] if first else like._ending if like else "\n"
+        if like and like._mark and not self._read:
+            self._mark, self._encoding, self._errors = like._mark, like._encoding, like._errors
 
     @property
     def lines(self) -> list[str]:
@@ -63,16 +68,35 @@ class Draft:
         """Add lines at the end."""
         self.splice(len(self._lines), len(self._lines), lines)
 
-    def save(self) -> None:
-        """Write the note, if it has changed. Hold `writing` from the reading until now."""
-        if (data := self._encoded()) == (self._read or b""):
-            return
-        if len(data) > MAX_FILE_BYTES:
+    def reword(self, number: int, line: str) -> None:
+        """Change the text of one line, and keep its own ending."""
+        old = self._lines[number]
+        self._lines[number] = line + old[len(old.rstrip("\r\n")) :]
+
+    def checked(self) -> bytes:
+        """What `save` would write. Raises if it could not."""
+        if len(data := self._encoded()) > MAX_FILE_BYTES:
             raise CogvecError(f"{self.path} would be over {MAX_FILE_BYTES // 2**20} MB. Split it.")
         if self._read is not None and not os.access(self.file, os.W_OK):
             raise CogvecError(f"{self.file} is read-only.")
-        self.file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.file, data, private=False, check=self._check_untouched)
+        return data
+
+    def save(self, via: Path | None = None) -> None:
+        """Write the note, if it has changed. Hold `writing` from the reading until now.
+
+        The file `via`, beside an existing note, vanishes in the same instant as the note changes.
+        """
+        if self._encoded() == (self._read or b""):
+            return
+        data = self.checked()
+        if via:
+            write_atomically(via, data)
+            self._check_untouched()
+            shutil.copymode(self.file, via)
+            via.replace(self.file.resolve())
+        else:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.file, data, private=False, check=self._check_untouched)
         self._read = data
 
     def _check_untouched(self) -> None:
@@ -106,6 +130,13 @@ def writing(core: Core) -> Iterator[None]:
         raise CogvecError(f"Another cogvec is still writing to {core.root}. Try later.") from None
     with held:
         yield
+
+
+def sweep(folder: Path) -> None:
+    """Remove the temporary files that a killed writer left in `folder`. Hold `writing`."""
+    for file in folder.glob(".*.tmp"):
+        if _HALF_WRITTEN.fullmatch(file.name):
+            file.unlink(missing_ok=True)
 
 
 def edit(core: Core, path: str, change: Callable[[Draft], T]) -> T:

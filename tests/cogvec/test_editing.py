@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cogvec import CogvecError
 from cogvec.core import Core
-from cogvec.editing import Draft, edit
+from cogvec.editing import Draft, edit, sweep
 from cogvec.home import Home
 
 
@@ -63,3 +63,41 @@ def test_a_strange_vault_cannot_lead_a_write_outside(write, tmp_path):
     with pytest.raises(CogvecError, match="outside the vault"):
         append(root, "out/b.md", "two")
     assert not (tmp_path / "b.md").exists()
+
+
+def test_a_reworded_line_keeps_its_own_ending(write):
+    root = write({"a.md": "one\ntwo\r\nthree"})
+    edit(Core(root, Home.locate()), "a.md", lambda d: [d.reword(n, "x") for n in (1, 2)])
+    assert (root / "a.md").read_bytes() == b"one\nx\r\nx"
+
+
+def test_a_new_note_can_take_after_another(write):
+    core = Core(write({"a.md": "\ufeffone\r\n".encode("utf-16-le")}), Home.locate())
+    draft = Draft(core, "b.md", like=Draft(core, "a.md"))
+    draft.append(["two"])
+    draft.save()
+    assert draft.file.read_bytes() == "\ufefftwo\r\n".encode("utf-16-le")
+
+
+def test_saving_by_way_of_a_marker_uses_it_up_only_if_the_note_changes(write):
+    root = write({"a.md": "one\n", ".marker": ""})
+    (root / "a.md").chmod(0o640)
+    core = Core(root, Home.locate())
+    stale = Draft(core, "a.md")
+    stale.append(["lost"])
+    append(root, "a.md", "two")
+    with pytest.raises(CogvecError, match="edited meanwhile"):
+        stale.save(via=root / ".marker")
+    assert (root / ".marker").exists()
+    fresh = Draft(core, "a.md")
+    fresh.append(["three"])
+    fresh.save(via=root / ".marker")
+    assert [file.name for file in root.iterdir()] == ["a.md"]
+    assert (root / "a.md").read_text() == "one\ntwo\nthree\n"
+    assert (root / "a.md").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_sweep_takes_only_what_a_killed_write_left(write):
+    root = write({".a.md.0123456789ab.tmp": "", ".editor.tmp": ""})
+    sweep(root)
+    assert [file.name for file in root.iterdir()] == [".editor.tmp"]

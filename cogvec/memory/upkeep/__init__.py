@@ -1,0 +1,1 @@
+"""Keeping a vault healthy: archiving, indexes, the audit, threads and the briefing."""

@@ -1,0 +1,138 @@
+"""What needs attention today."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from cogvec.core import Core, clear_errors
+from cogvec.links import Names
+from cogvec.memory.tasks import Task, open_tasks
+from cogvec.memory.upkeep.shelf import Shelf
+from cogvec.memory.upkeep.topics import MIN_ENTRIES, Topic, events_of, topic_of
+from cogvec.memory.upkeep.units import undated
+from cogvec.schemas.discovery import find_candidates
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.chunk import PASSAGE, Chunk
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.indexer import Progress
+from cogvec_indexer.text import shorten
+
+MAX_DAYS = 366
+_STALLED_DAYS = 14
+_RECENT_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Dated:
+    """An appointment, an event, or an entry that links to another domain."""
+
+    date: str
+    text: str
+    path: str
+    line: int
+    domain: str
+    target: str | None = None
+    """The note in another domain that it links to."""
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """A task is in one list at most."""
+
+    date: str
+    overdue: list[Task]
+    due: list[Task]
+    upcoming: list[Dated]
+    stalled: list[Task]
+    """Open for over two weeks, with no due date."""
+    recurring: list[Topic]
+    """Topics whose third entry, or whose third after a lull, came in the last 30 days."""
+    shared: list[Topic]
+    """Topics with entries in several domains, the last within 30 days."""
+    linked: list[Dated]
+    """Entries of the last 30 days that link to another domain."""
+
+
+@clear_errors()
+def brief(
+    core: Core, days: int = 7, today: date | None = None, progress: Progress | None = None
+) -> Briefing:
+    """`days` is how far ahead something counts as due."""
+    if not isinstance(days, int) or not 0 <= days <= MAX_DAYS:
+        raise CogvecError(f"The days ahead must be from 0 to {MAX_DAYS}, not {days!r}.")
+    today = today or date.today()
+    day = today.toordinal()
+    core.indexer.refresh(progress)
+    core.indexer.embed(progress)
+    tasks = open_tasks(core, today)
+    with core.indexer.lock:
+        upcoming = list(_upcoming(core.indexer.catalog, day, day + days))
+        linked = list(_linked(core.indexer.catalog, day))
+    return Briefing(
+        _iso(day),
+        [task for task in tasks if task.overdue],
+        [task for task in tasks if task.due and _iso(day) <= task.due <= _iso(day + days)],
+        upcoming,
+        [t for t in tasks if not t.due and t.added and t.added < _iso(day - _STALLED_DAYS)],
+        *_topics(core, day),
+        linked,
+    )
+
+
+def _iso(day: int) -> str:
+    return date.fromordinal(day).isoformat()
+
+
+def _between(catalog: Catalog, first: int, last: int) -> Iterator[Chunk]:
+    """The passages outside the glacier whose days overlap these, in order of time."""
+    days = catalog.numbers
+    holds = (days["valid_until"] == 0) | (days["valid_until"] > first)
+    overlaps = (days["last_day"] >= first) & (days["first_day"] <= last)
+    rows = np.flatnonzero(catalog.at(PASSAGE) & overlaps & holds)
+    chunks = [catalog.chunk(row) for row in rows.tolist()]
+    chunks.sort(key=lambda chunk: (chunk.first_day, chunk.path, chunk.start_line))
+    return (chunk for chunk in chunks if chunk.tier != "glacier")
+
+
+def _dated(chunk: Chunk, target: str | None = None) -> Dated:
+    text = shorten(undated(chunk.visible), 200)
+    return Dated(_iso(chunk.first_day), text, chunk.path, chunk.start_line, chunk.domain, target)
+
+
+def _upcoming(catalog: Catalog, today: int, last: int) -> Iterator[Dated]:
+    for chunk in _between(catalog, today, last):
+        in_calendar = PurePosixPath(chunk.path).name.casefold() == "calendar.md"
+        is_ahead = in_calendar or chunk.first_day > today
+        if chunk.kind == "event" or (chunk.kind == "observation" and is_ahead):
+            yield _dated(chunk)
+
+
+def _linked(catalog: Catalog, today: int) -> Iterator[Dated]:
+    names = catalog.derive(Names)
+    for chunk in _between(catalog, today - _RECENT_DAYS, today):
+        targets = (names.resolve(link, chunk.path) for link in chunk.links)
+        for target in dict.fromkeys(filter(None, targets)):
+            other = catalog.value("domain", names.cards[target])
+            if chunk.domain and other and other != chunk.domain:
+                yield _dated(chunk, target)
+
+
+def _topics(core: Core, today: int) -> tuple[list[Topic], list[Topic]]:
+    shelf, recurring, shared = Shelf(core), [], []
+    for candidate in find_candidates(core):
+        events = [m for m in events_of(shelf, candidate) if str(m.date) <= _iso(today)]
+        ages = [today - date.fromisoformat(str(member.date)).toordinal() for member in events]
+        recent = sum(age <= _RECENT_DAYS for age in ages)
+        if not recent:
+            continue
+        topic = topic_of(shelf, candidate, events)
+        just_before = sum(_RECENT_DAYS < age <= 2 * _RECENT_DAYS for age in ages)
+        is_new = len(events) - recent < MIN_ENTRIES <= len(events)
+        if topic.first < topic.last and (is_new or (recent >= MIN_ENTRIES and not just_before)):
+            recurring.append(topic)
+        if len(topic.domains) > 1:
+            shared.append(topic)
+    return recurring, shared

@@ -1,0 +1,175 @@
+"""Cog's archive rules: which entries of which notes are due for the glacier."""
+
+import calendar
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import PurePosixPath
+
+from cogvec.memory.upkeep.finished import is_completed, is_project, is_ticked
+from cogvec.memory.upkeep.shelf import Shelf, l0_of
+from cogvec.memory.upkeep.units import ITEM, Unit, find_units, opening_day
+from cogvec_indexer.layout import tier_of
+from cogvec_indexer.parse import Note, Section
+
+MAX_OBSERVATIONS = 50
+_MAX_DONE = 10
+_MAX_ENTITY_LINES = 150
+_IDLE_MONTHS = 6
+
+_HISTORY = re.compile(r"\W*(?:medical |health )?history\b.*", re.IGNORECASE)
+_OPEN_BOX = re.compile(r"^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ /]\]", re.MULTILINE)
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One kind of archive."""
+
+    type: str
+    """As its frontmatter says."""
+    name: str
+    """How the name of each such archive begins."""
+    title: str
+    is_entry: Callable[[Unit], bool]
+    pick: Callable[[list[Unit], date], list[Unit]]
+    """Those of a note's entries that are due."""
+    is_whole: Callable[[Note, Section], bool] | None = None
+    """Whether a section is one entry."""
+    by_year: bool = False
+
+    def entries(self, note: Note) -> list[Unit]:
+        """Those of a note or of its archive."""
+        return list(filter(self.is_entry, find_units(note, self.is_whole)))
+
+
+def _oldest(units: list[Unit], limit: int) -> list[Unit]:
+    """Past the limit a fifth of it is freed, so that the next entry does not set off a move."""
+    if len(units) <= limit:
+        return []
+    dated = sorted((unit for unit in units if unit.day), key=lambda unit: unit.day)
+    return dated[: len(units) - limit * 4 // 5]
+
+
+def _history(units: list[Unit], _: date) -> list[Unit]:
+    return _oldest([unit for unit in units if any(map(_HISTORY.fullmatch, unit.above))], 15)
+
+
+def _finished(units: list[Unit]) -> list[Unit]:
+    if len(units) <= _MAX_DONE:
+        return []
+    return [unit for unit in units if not _OPEN_BOX.search(unit.text)]
+
+
+def _completed(units: list[Unit], _: date) -> list[Unit]:
+    return _finished(list(filter(is_completed, units)))
+
+
+def _is_dated(_: Note, section: Section) -> bool:
+    return bool(opening_day(section.trail[-1]))
+
+
+def _is_logged(unit: Unit) -> bool:
+    return unit.depth < ITEM or unit.entry.kind == "observation"
+
+
+def _inactive(units: list[Unit], today: date) -> list[Unit]:
+    if not units or len(units[0].note.lines) <= _MAX_ENTITY_LINES:
+        return []
+    year, month = divmod(today.year * 12 + today.month - 1 - _IDLE_MONTHS, 12)
+    cutoff = date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
+    return [u for u in units if u.entry.period and u.entry.period.last <= cutoff.toordinal()]
+
+
+def _expired(units: list[Unit], today: date) -> list[Unit]:
+    ended = [unit for unit in units if 0 < unit.entry.valid_until <= today.toordinal()]
+    return [unit for unit in ended if not unit.entry.superseded]
+
+
+OBSERVATIONS = Rule(
+    "observations",
+    "observations",
+    "Archived observations",
+    lambda unit: unit.entry.kind == "observation",
+    lambda units, _: _oldest(units, MAX_OBSERVATIONS),
+)
+TASKS = Rule(
+    "action-items-done",
+    "action-items-done",
+    "Done action items",
+    is_ticked,
+    lambda units, _: _finished(units),
+)
+PROJECTS = Rule(
+    "projects", "projects-completed", "Completed projects", bool, _completed, is_project, True
+)
+IMPROVEMENTS = Rule(
+    "improvements-done",
+    "improvements-done",
+    "Implemented improvements",
+    bool,
+    _completed,
+    is_project,
+    by_year=True,
+)
+ENTITIES = Rule(
+    "entities-inactive",
+    "entities-inactive",
+    "Inactive entities",
+    lambda unit: unit.depth == 3,
+    _inactive,
+    lambda _, section: section.depth == 3,
+)
+DEV_LOG = Rule(
+    "dev-log",
+    "dev-log",
+    "Dev log",
+    _is_logged,
+    lambda units, _: _oldest(units, 20),
+    _is_dated,
+    by_year=True,
+)
+HEALTH = Rule("health-history", "health-history", "Health history", _is_logged, _history, _is_dated)
+EXPIRED = Rule("expired", "expired", "Expired lines", bool, _expired)
+
+_BY_NAME = {
+    "observations.md": OBSERVATIONS,
+    "self-observations.md": OBSERVATIONS,
+    "action-items.md": TASKS,
+    "projects.md": PROJECTS,
+    "improvements.md": IMPROVEMENTS,
+    "entities.md": ENTITIES,
+    "dev-log.md": DEV_LOG,
+    "health.md": HEALTH,
+}
+
+
+def rules_for(shelf: Shelf, path: str) -> list[Rule]:
+    """The rules that a note's name puts it under."""
+    if tier_of(path) == "glacier":
+        return []
+    name = PurePosixPath(path).name.casefold()
+    expires = shelf.form == "v2" and name in ("hot-memory.md", "action-items.md")
+    return ([_BY_NAME[name]] if name in _BY_NAME else []) + ([EXPIRED] if expires else [])
+
+
+def due_entries(shelf: Shelf, path: str, note: Note, rule: Rule, today: date) -> list[Unit]:
+    """What `rule` moves out of a note now, in reading order."""
+    entries = rule.entries(note)
+    if not _is_cog(shelf, path, note, entries):
+        return []
+    # Bytes that are no text could change how the whole archive is read.
+    due = [
+        unit for unit in rule.pick(entries, today) if not any(map(_UNDECODED.search, unit.lines))
+    ]
+    return sorted(due, key=lambda unit: unit.start)
+
+
+def _is_cog(shelf: Shelf, path: str, note: Note, entries: list[Unit]) -> bool:
+    """A name is not enough: anyone may keep a `projects.md`."""
+    folder = PurePosixPath(path.casefold()).parent.as_posix()
+    if l0_of(note) or any(domain.path == folder for domain in shelf.domains):
+        return True
+    marked = [u for u in entries if u.entry.tags or u.entry.fields.keys() & {"done", "last"}]
+    return len(marked) > len(entries) / 2

@@ -1,0 +1,126 @@
+"""The vault's notes as upkeep sees them: parsed on demand, without the model or the index."""
+
+import copy
+import difflib
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from cogvec.core import Core
+from cogvec.editing import Draft
+from cogvec.links import Names, _fold
+from cogvec.memory.formats import format_of
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.frontmatter import stated_summary
+from cogvec_indexer.layout import is_generated
+from cogvec_indexer.parse import Note, parse_note
+from cogvec_indexer.scan import Scanner, read_file
+from cogvec_indexer.text import decode, is_binary
+
+
+class Shelf:
+    """Unless it `writes`, changes stay in memory, so that a trial runs the very same steps."""
+
+    def __init__(self, core: Core, writes: bool = False) -> None:
+        self.core, self.writes = core, writes
+        sources = tuple(map(Path, core.config.sources))
+        listing = Scanner(core.root, sources, core.trusted, core.folder / "digests.json").scan()
+        self.domains, self.form = listing.domains, format_of(core.root)
+        self.paths = set(listing.digests)
+        self._notes: dict[str, Note] = {}
+        self._drafts: dict[str, Draft] = {}
+        self._before: dict[str, list[str]] = {}
+
+    def own(self) -> list[str]:
+        """The notes that lie in the vault itself, not in a further source or behind a link."""
+        return sorted(filter(self.is_inside, self.paths))
+
+    def written(self) -> list[str]:
+        """The vault's own notes that hold text and are not generated."""
+        return [
+            path
+            for path in self.own()
+            if (lines := self.note(path).lines) and not is_generated(path, "\n".join(lines[:50]))
+        ]
+
+    def is_inside(self, path: str) -> bool:
+        """Whether `path` really leads to a place in the vault."""
+        return Path(os.path.realpath(self.core.root / path)).is_relative_to(self.core.root)
+
+    def spelled(self, path: str) -> str:
+        """`path`, in the letter case of whatever part of it exists already."""
+        found = self.core.root
+        for step in path.split("/"):
+            names = sorted(child.name for child in found.iterdir()) if found.is_dir() else []
+            alike = (name for name in names if name.casefold() == step.casefold())
+            found /= step if step in names else next(alike, step)
+        return found.relative_to(self.core.root).as_posix()
+
+    def note(self, path: str) -> Note:
+        """One note. It is empty if it cannot be read, which `status` reports."""
+        if path not in self._notes:
+            try:
+                text = decode(read_file(self.core.root / path))
+            except OSError:
+                text = ""
+            self._notes[path] = parse_note(path, "" if is_binary(text) else text)
+        return self._notes[path]
+
+    def draft(self, path: str, like: Draft | None = None) -> Draft:
+        """A note to change. Nothing comes of that until it is `put` back."""
+        if not self.is_inside(path):
+            raise CogvecError(f"{path} lies outside the vault, where upkeep never writes.")
+        if path in self._drafts and not self.writes:
+            return copy.deepcopy(self._drafts[path])
+        draft = Draft(self.core, path, like)
+        self._before.setdefault(path, draft.lines)
+        return draft
+
+    def put(self, draft: Draft, via: Path | None = None) -> None:
+        """Make a draft the note."""
+        if self.writes:
+            draft.save(via)
+        self._drafts[draft.path], self._notes[draft.path] = draft, parsed(draft)
+        self.paths.add(draft.path)
+
+    def diff(self) -> str:
+        """All changes so far, as a unified diff."""
+        return "".join(f"{line}\n" for path in sorted(self._drafts) for line in self._diff(path))
+
+    def _diff(self, path: str) -> Iterator[str]:
+        before, after = self._before[path], self._drafts[path].lines
+        old = f"a/{path}" if before else "/dev/null"
+        return difflib.unified_diff(before, after, old, f"b/{path}", lineterm="")
+
+
+class ShelfNames(Names):
+    """Resolves links as the index does, among the notes on a shelf."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self.cards = dict.fromkeys(sorted(shelf.paths), 0)
+        self._paths = {_fold(path): path for path in reversed(self.cards)}
+        self._short, self._aliases = defaultdict(list), {}
+        for name, path in self._paths.items():
+            steps = name.split("/")
+            for skipped in range(1, len(steps)):
+                self._short["/".join(steps[skipped:])].append(path)
+            values = shelf.note(path).header.values
+            for listed in values.get("aliases", []) + values.get("alias", []):
+                self._aliases |= {_fold(alias.strip()): path for alias in listed.split(",")}
+
+
+def parsed(draft: Draft) -> Note:
+    """A draft as it stands."""
+    return parse_note(draft.path, "".join(f"{line}\n" for line in draft.lines))
+
+
+def l0_of(note: Note) -> str:
+    """The summary that a note states in one of Cog's ways, if any."""
+    comments = map(stated_summary, note.lines[: note.header.length + 5])
+    return note.header.first("l0") or next(filter(None, comments), "")
+
+
+def summary_of(note: Note) -> str:
+    """The summary that a note states in any way."""
+    return l0_of(note) or note.header.first("summary", "description")

@@ -1,0 +1,170 @@
+"""Raising a thread: one note for a topic, whose timeline links to entries that stay in place."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from pathlib import PurePosixPath
+
+from cogvec.core import Core, clear_errors
+from cogvec.editing import Draft, edit
+from cogvec.memory.formats import header_lines
+from cogvec.memory.upkeep.glacier import archives_of, slug
+from cogvec.memory.upkeep.linking import anchor_key, link_name, timeline_of, unlinked, words_of
+from cogvec.memory.upkeep.rules import rules_for
+from cogvec.memory.upkeep.shelf import Shelf, ShelfNames, parsed
+from cogvec.memory.upkeep.topics import events_of, is_event, is_in_timeline
+from cogvec.memory.upkeep.units import Unit, find_units, undated
+from cogvec.schemas.discovery import find_candidates
+from cogvec.schemas.members import Member, read_units
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.indexer import Progress
+from cogvec_indexer.layout import domain_of
+from cogvec_indexer.markup import links_in, plain
+from cogvec_indexer.terms import content_ids
+from cogvec_indexer.text import shorten
+
+MAX_TOPIC_CHARS = 100
+MAX_ENTRIES = 500
+_ON_TOPIC = 0.33  # cosine, for an entry that lacks some of the topic's words
+_EXCERPT_CHARS = 300
+_MARKUP = re.compile(r"[<>\[\]`#%|\x00-\x1f\x7f\ud800-\udfff]")
+_RELATIVE_LINK = re.compile(r"\[([^\[\]]{0,500})\]\([^\s():]{1,500}\)")  # would break on the way
+
+
+@dataclass(frozen=True)
+class Thread:
+    """What raising a thread did."""
+
+    path: str
+    created: bool
+    added: list[str]
+    """The new lines of its timeline."""
+
+
+@clear_errors()
+def raise_thread(core: Core, topic: str, progress: Progress | None = None) -> Thread:
+    """Write the thread on `topic`, or add what it lacks. `topic` may be a suggested name."""
+    if len(topic) > MAX_TOPIC_CHARS:
+        raise CogvecError(f"A topic is a few words, of {MAX_TOPIC_CHARS} characters at most.")
+    topic = " ".join(_MARKUP.sub(" ", topic).split()).strip("./- ")
+    if not (name := slug(topic)):
+        raise CogvecError("The topic has no words.")
+    core.indexer.refresh(progress)
+    core.indexer.embed(progress)
+    shelf = Shelf(core)
+    alike = [path for path in shelf.own() if slug(PurePosixPath(path).stem) == name]
+    existing = next((path for path in alike if _is_thread(shelf, path)), None)
+    found = _on_topic(core, topic.replace("-", " "))
+    if not existing:
+        named = [c for c in find_candidates(core) if c.name == name]
+        found = [member for candidate in named for member in events_of(shelf, candidate)] + found
+    events = [
+        m for m in dict.fromkeys(found) if m.path != existing and not is_in_timeline(shelf, m)
+    ]
+    events = [member for member in events if shelf.is_inside(member.path)][:MAX_ENTRIES]
+    if not (events or existing):
+        raise CogvecError(f"No dated entry is about {topic!r}. Try `cogvec recall` for its words.")
+    events.sort(key=lambda member: (member.date, member.path, member.start_line))
+    path = existing or _new_path(shelf, name, events)
+    thread = edit(core, path, partial(_extend, shelf, topic, events))
+    core.catch_up()
+    return thread
+
+
+def _is_thread(shelf: Shelf, path: str) -> bool:
+    note = shelf.note(path)
+    spine = {anchor_key(section.trail[-1]) for section in note.sections[1:]}
+    return bool(spine & {"timeline", "currentstate"}) and not rules_for(shelf, path)
+
+
+def _on_topic(core: Core, topic: str) -> list[Member]:
+    """The dated entries that hold all the topic's words or lie close to it, closest first."""
+    _, units, vectors = read_units(core.indexer)
+    cosines = vectors @ core.indexer.model.embed_query(topic)
+    wanted, today = set(content_ids(topic)), date.today().isoformat()
+    found = []
+    for cosine, unit in sorted(zip(cosines, units, strict=True), key=lambda pair: -pair[0]):
+        if is_event(member := unit.member) and str(member.date) <= today:
+            held = set(content_ids(" ".join([unlinked(member.text), *unit.tags])))
+            if cosine >= _ON_TOPIC or (wanted and wanted <= held):
+                found.append(member)
+    return found
+
+
+def _new_path(shelf: Shelf, name: str, events: list[Member]) -> str:
+    """In the domain of most of its entries, and in `threads/` if the vault keeps them so."""
+    domain = Counter(domain_of(m.path, shelf.domains) for m in events).most_common(1)[0][0]
+    folder = PurePosixPath(next((d.path for d in shelf.domains if d.id == domain), domain))
+    places = [folder / f"{name}.md", folder / "threads" / f"{name}.md"]
+    if any("threads" in path.casefold().split("/")[:-1] for path in shelf.paths):
+        del places[0]
+    for place in places:
+        path = shelf.spelled(str(place))
+        # Under one of Cog's own names, a thread would be archived or overwritten.
+        is_reserved = rules_for(shelf, path) or name in ("index", "link-index", "hot-memory")
+        if shelf.is_inside(path) and not is_reserved and not (shelf.core.root / path).exists():
+            return path
+    raise CogvecError(f"The name {path} is taken, and not by a thread. Word the topic differently.")
+
+
+def _extend(shelf: Shelf, topic: str, events: list[Member], draft: Draft) -> Thread:
+    if created := not draft.lines:
+        title = topic.replace("-", " ")
+        title = title[0].upper() + title[1:]
+        draft.append(header_lines(shelf.form, f"Thread: {title}", title))
+        draft.append(["", "## Current State", "", "## Timeline", "", "## Insights"])
+    elif not timeline_of(parsed(draft)).start:
+        draft.append(["", "## Timeline"])
+    note = parsed(draft)
+    timeline = timeline_of(note)
+    listed = [unit for unit in find_units(note) if unit.start in timeline]
+    last = max((n for n in timeline if note.lines[n].strip()), default=timeline.start - 1)
+    places: dict[int, list[str]] = defaultdict(list)
+    for member in _unlisted(shelf, draft.path, listed, events):
+        day = date.fromisoformat(str(member.date)).toordinal()
+        later = (unit.start for unit in listed if unit.day > day)
+        places[next(later, listed[-1].end if listed else last + 1)].append(_line(shelf, member))
+    for place in sorted(places, reverse=True):
+        draft.splice(place, place, [""] * (not listed) + places[place])
+    return Thread(draft.path, created, [line for n in sorted(places) for line in places[n]])
+
+
+def _unlisted(shelf: Shelf, path: str, listed: list[Unit], events: list[Member]) -> list[Member]:
+    """A person may reword a line, so each stands for the likest entry of its day and source."""
+    names, left = ShelfNames(shelf), list(events)
+    claims = []
+    for unit in listed:
+        cited = {names.resolve(target, path) or "" for target in links_in(unit.text)}
+        cited |= {archive for home in cited for archive in archives_of(shelf, home)}
+        day, words = date.fromordinal(unit.day or 1).isoformat(), words_of(undated(unit.text))
+        for member in (member for member in events if member.date == day):
+            theirs = words_of(_excerpt(member))
+            likeness = len(words & theirs) / (len(words | theirs) or 1)
+            if member.path in cited or likeness > 0.5:
+                claims.append((likeness, unit, member))
+    taken = set()
+    for _, unit, member in sorted(claims, key=lambda claim: -claim[0]):
+        if unit not in taken and member in left:
+            taken.add(unit)
+            left.remove(member)
+    return left
+
+
+def _excerpt(member: Member) -> str:
+    """An entry in full, or the opening of something longer. It opens no comment."""
+    is_entry = member.scope == "entry"
+    text = undated(member.text) if is_entry else shorten(plain(member.text), _EXCERPT_CHARS)
+    return (
+        " ".join(_RELATIVE_LINK.sub(r"\1", text).split())
+        .replace("<!--", "&lt;!--")
+        .replace("%%", "% %")
+    )
+
+
+def _line(shelf: Shelf, member: Member) -> str:
+    # Cog's v2 links to whole notes only.
+    has_anchor = shelf.form != "v2" and not _MARKUP.search(member.link.partition("#")[2])
+    target = member.link if has_anchor and member.scope == "section" else link_name(member.path)
+    return f"- {member.date}: {_excerpt(member)} [[{target}]]"

@@ -1,0 +1,168 @@
+import json
+from datetime import date, timedelta
+
+import pytest
+from click.testing import CliRunner
+
+from cogvec.cli import main
+
+BREAD = [
+    "Fed the sourdough starter with rye flour, and it doubled.",
+    "The sourdough loaf came out dense, as the starter was weak.",
+    "Baked the best sourdough bread so far, with a longer proof.",
+    "Gave some sourdough starter and a loaf to the neighbour.",
+]
+OTHERS = [
+    "The car failed its inspection over a brake light.",
+    "Signed the lease for the new office.",
+    "Saw a heron on the canal.",
+    "My sister is moving to Canada.",
+    "The laptop needs a new keyboard.",
+    "Tax return filed.",
+]
+
+
+def run(root, *arguments, code=0):
+    done = CliRunner().invoke(main, [*arguments, "--vault", str(root)], catch_exceptions=False)
+    assert done.exit_code == code, done.output
+    return json.loads(done.stdout) if "--json" in arguments else done
+
+
+def ago(days):
+    return date.today() - timedelta(days)
+
+
+@pytest.fixture
+def root(cog, write):
+    bread = [f"- {ago(28 - 7 * n)} [food]: {text}\n" for n, text in enumerate(BREAD)]
+    others = [f"- {ago(200 + n)}: {text}\n" for n, text in enumerate(OTHERS)]
+    return write(
+        {
+            "domains.yml": cog.manifest,
+            "personal/observations.md": cog.l0 + "".join(others + bread[:3]),
+            "work/acme/observations.md": cog.l0 + bread[3],
+        }
+    )
+
+
+def test_only_apply_writes_and_an_archived_entry_keeps_its_ref(cog, write):
+    root = write(
+        {
+            "p/observations.md": cog.l0
+            + "- 2020-01-01 [pets]: Miso hates salmon.\n"
+            + cog.observations(50)
+        }
+    )
+    before, [hit] = cog.files(root), run(root, "recall", "salmon", "-k", "1", "--json")["hits"]
+    assert (
+        "p/observations.md -> glacier/p/observations-pets.md (1)"
+        in run(root, "housekeeping").stdout
+    )
+    diff = run(root, "housekeeping", "--diff").stdout
+    assert diff.startswith("--- /dev/null\n+++ b/glacier/")
+    assert cog.files(root) == before
+    assert run(root, "housekeeping", "--diff", "--apply").stdout.startswith(diff + "Archived:")
+    [moved] = run(root, "recall", "salmon", "-k", "1", "--json")["hits"]
+    assert (moved["path"], moved["ref"]) == ("glacier/p/observations-pets.md", hit["ref"])
+    again = run(root, "housekeeping", "--apply", "--diff", "--json")
+    assert (again["applied"], again["moves"], again["diff"]) == (True, [], "")
+
+
+def test_apply_fails_if_a_note_was_skipped_and_goes_on_without_a_model(cog, write, monkeypatch):
+    root = write({"observations.md": cog.observations(60), "glacier": "a file in the way"})
+    monkeypatch.setenv("COGVEC_MODEL", str(root / "no-model"))
+    done = run(root, "housekeeping", "--apply", code=1)
+    assert "Skipped observations.md" in done.stderr
+    assert "No duplicates or topics were sought" in done.stderr
+    assert "no L0 summary" in done.stdout
+    assert (root / "observations.md").read_text() == cog.observations(60)
+
+
+def test_a_suggested_thread_is_raised_once_and_then_extended(cog, root):
+    report = run(root, "housekeeping", "--json")
+    [topic] = report["threads"]
+    assert topic["entries"] == report["patterns"][0]["entries"]
+    before, command = cog.files(root), topic["command"].split()[1:]
+    raised = run(root, *command, "--json")
+    assert raised["path"] == f"personal/{topic['name']}.md"
+    assert raised["added"][0] == f"- {ago(28)}: {BREAD[0]} [[personal/observations]]"
+    assert raised["added"][3:] == [f"- {ago(7)}: {BREAD[3]} [[work/acme/observations]]"]
+    assert cog.files(root).items() > before.items()
+    report = run(root, "housekeeping", "--json")
+    assert (report["threads"], report["findings"]) == ([], [])
+
+    thread = root / raised["path"]
+    reworded = thread.read_text().replace(BREAD[1], "A brick.").replace("\n", "\r\n")
+    thread.write_bytes(reworded.encode())
+    assert "up to date" in run(root, *command).stdout
+    text = "Threw out a sourdough loaf and began a new starter."
+    with (root / "personal/observations.md").open("a") as stream:
+        stream.write(f"- {ago(20)} [food]: {text}\n")
+    [line] = run(root, *command, "--json")["added"]
+    assert line == f"- {ago(20)}: {text} [[personal/observations]]"
+    assert thread.read_bytes().decode() == reworded.replace(
+        f"- {ago(14)}", f"{line}\r\n- {ago(14)}"
+    )
+
+
+def test_a_thread_never_takes_over_another_note(cog, root, write):
+    write({"personal/sourdough.md": "A recipe.\n"})
+    assert (
+        run(root, "thread", "raise", "../Sourdough -->", "--json")["path"]
+        == "personal/threads/sourdough.md"
+    )
+    assert (
+        (root / "personal/threads/sourdough.md")
+        .read_text()
+        .startswith("<!-- L0: Thread: Sourdough -->\n")
+    )
+    before = cog.files(root)
+    assert "No dated entry" in run(root, "thread", "raise", "quantum", "gravity", code=1).stderr
+    assert "no words" in run(root, "thread", "raise", "?!", code=1).stderr
+    assert cog.files(root) == before
+
+
+def test_a_hand_written_thread_gains_only_the_lines_that_it_lacks(root, write):
+    mine = f"## Timeline\n- {ago(28)}: It began. [[observations]]\n- {ago(21)}: {BREAD[1]}\n"
+    write({"personal/Sourdough.md": mine + "\n## Insights\n"})
+    added = run(root, "thread", "raise", "sourdough", "--json")["added"]
+    assert [line[2:12] for line in added] == [str(ago(14)), str(ago(7))]
+    text = (root / "personal/Sourdough.md").read_text()
+    assert text == mine + "\n".join(added) + "\n\n## Insights\n"
+
+
+def test_the_briefing(cog, root, write):
+    tasks = [
+        f"- [ ] Late | due:{ago(1)} | added:{ago(40)}",
+        f"- [ ] Today | due:{ago(0)}",
+        f"- [ ] Later | due:{ago(-8)} | added:{ago(40)}",
+        f"- [ ] Forgotten | added:{ago(15)}",
+        f"- [ ] Fresh | added:{ago(14)}",
+        f"- [x] Finished | due:{ago(1)}",
+    ]
+    write(
+        {
+            "personal/action-items.md": "\n".join(tasks),
+            "personal/calendar.md": f"- {ago(-2)} 10:40: Dentist\n- {ago(2)}: Barber\n",
+            "work/acme/dev-log.md": f"- {ago(3)}: Off [[calendar]]\n- {ago(50)}: [[calendar]]",
+        }
+    )
+    found = run(root, "briefing", "--json")
+    texts = {
+        key: [item["text"] for item in found[key]]
+        for key in ("overdue", "due", "stalled", "upcoming")
+    }
+    assert texts == {
+        "overdue": ["Late"],
+        "due": ["Today"],
+        "stalled": ["Forgotten"],
+        "upcoming": ["Dentist"],
+    }
+    assert [(item["line"], item["target"]) for item in found["linked"]] == [
+        (1, "personal/calendar.md")
+    ]
+    for key in ("recurring", "shared"):
+        assert ["acme", "personal"] in [
+            t["domains"] for t in found[key] if "sourdough" in t["terms"]
+        ]
+    assert "[med] Later" in run(root, "briefing", "--days", "8").stdout
