@@ -1,25 +1,32 @@
 """Average-link clustering of vectors, block by block, with gates for cohesion and stability."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.cluster import AgglomerativeClustering, MiniBatchKMeans
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.utils.extmath import randomized_svd
 
-from cogvec.schemas.members import normalised
+from cogvec.schemas.space import normalised
 from cogvec_indexer.postings import Rows
+from cogvec_indexer.terms import content_ids
 from cogvec_indexer.vectors import Floats
 
 MIN_MEMBERS = 3
 BLOCK = 2_000  # only vectors of one block are compared in pairs
 
-_JOIN = 0.25  # two groups join while their mean similarity is above this
-_LUCK = 0.25  # a few vectors are close by chance more often than many, so they need this / count
+_JOIN = 0.27  # two groups join while their mean similarity is above this
+_MIN_COHESION = 0.2
+_LUCK = 0.45  # a few vectors are close by chance more often than many, so they need this / count
 _TIE = 0.1  # the most that links and retrievals add to a similarity
-_PRIOR = 20  # how many vectors it takes before their own mean counts for half of the centre
+_THEMES = 30
+_CROWD = 1_000  # texts, from which on their words count fully
+_WORDS = 0.45  # the share of words in a similarity, at most
+_CROWDING = 0.14  # how much closer neighbours are in a crowd
 _RESAMPLES = 8
-_MIN_STABILITY = 0.5
+_MIN_STABILITY = 0.45
 _MIN_LOYALTY = 0.5
 
 
@@ -34,59 +41,70 @@ class Cluster:
     """Its mean Jaccard overlap with the closest group of each resampling."""
 
 
-def centred(vectors: Floats, generic: Floats) -> Floats:
-    """Without what all of them share, which also puts every model on one scale.
-
-    A few notes on one topic would lose just that topic, so they lean on the `generic` mean.
-    """
-    return normalised(vectors - (vectors.sum(axis=0) + _PRIOR * generic) / (len(vectors) + _PRIOR))
-
-
 def rough_groups(vectors: Floats) -> Iterator[Rows]:
     """Groups that have passed no gate but size."""
     for block in _blocks(vectors, np.arange(len(vectors))):
         yield from (block[group] for group in _groups(_labels(vectors[block] @ vectors[block].T)))
 
 
-def find_clusters(vectors: Floats, ties: Any, seeds: Rows) -> Iterator[Cluster]:
+def find_clusters(
+    vectors: Floats, texts: Sequence[str], ties: Any, seeds: Rows
+) -> Iterator[Cluster]:
     """`ties` is sparse, and the product of two of its rows says how tied they are.
 
     A vector's seed decides which resampling omits it, so that new notes do not reshuffle the old.
     """
     for block in _blocks(vectors, np.arange(len(vectors))):
-        similarity = vectors[block] @ vectors[block].T
+        similarity = _similarity(vectors[block], [texts[number] for number in block])
         similarity += _TIE * (ties[block] @ ties[block].T).toarray().clip(max=1)
         trials = np.full((_RESAMPLES, len(block)), -1)
         for number, trial in enumerate(trials):
             kept = np.flatnonzero((seeds[block] >> 2 * number) & 3)
             trial[kept] = _labels(similarity[kept][:, kept])
         for group in _groups(_labels(similarity)):
-            if cluster := _gated(group, similarity, trials):
-                yield Cluster(block[cluster.members], cluster.cohesion, cluster.stability)
+            loyal, stability = _resampled(group, trials)
+            if len(loyal) < MIN_MEMBERS or stability < _MIN_STABILITY:
+                continue
+            # Themes and ties help to form a cluster, but its meaning has to hold it together.
+            own = vectors[block[loyal]]
+            closeness = (own @ own.sum(axis=0) - 1) / (len(own) - 1)
+            if (cohesion := float(closeness.mean())) >= _MIN_COHESION + _LUCK / len(own):
+                typical = loyal[np.argsort(-closeness, kind="stable")]
+                yield Cluster(block[typical], cohesion, stability)
 
 
-def _gated(group: Rows, similarity: Floats, trials: Rows) -> Cluster | None:
-    """The members that stay together under resampling, if they are enough and close enough."""
-    stayed, overlaps = np.zeros(len(group)), []
-    present = np.zeros(len(group))
+def _similarity(vectors: Floats, texts: list[str]) -> Floats:
+    """Of meaning and, where there are texts enough to show them, of themes: words that occur
+    together. These tell apart what a general model confuses, such as two programming languages.
+    """
+    similarity: Floats = vectors @ vectors.T
+    if len(texts) <= 4 * _THEMES:
+        return similarity
+    counts = CountVectorizer(analyzer=lambda text: content_ids(text) or [0]).fit_transform(texts)
+    counts = counts[:, np.bincount(counts.indices) > 1]
+    if counts.shape[1] <= _THEMES:
+        return similarity
+    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts).astype(np.float32)
+    left, strengths, _ = randomized_svd(weights, _THEMES, random_state=0)
+    themes = normalised(left * strengths)
+    themes = normalised(themes - themes.mean(axis=0)) * themes.any(axis=1, keepdims=True)
+    crowd = min(len(texts) / _CROWD, 1)
+    similarity += crowd * (_WORDS * (themes @ themes.T - similarity) - _CROWDING)
+    return similarity
+
+
+def _resampled(group: Rows, trials: Rows) -> tuple[Rows, float]:
+    """The members that tend to stay together, and the group's stability."""
+    stayed, present, overlaps = np.zeros(len(group)), np.zeros(len(group)), []
     for trial in trials:
         labels = trial[group]
-        if np.count_nonzero(labels >= 0) > 1:
+        if (count := np.count_nonzero(labels >= 0)) > 1:
             home = np.bincount(labels[labels >= 0]).argmax()
             together = np.count_nonzero(labels == home)
-            either = np.count_nonzero(labels >= 0) + np.count_nonzero(trial == home) - together
-            overlaps.append(together / either)
+            overlaps.append(together / (count + np.count_nonzero(trial == home) - together))
             stayed += labels == home
             present += labels >= 0
-    group = group[stayed >= _MIN_LOYALTY * present]
-    if len(group) < MIN_MEMBERS or not overlaps:
-        return None
-    pairs = similarity[np.ix_(group, group)].clip(max=1)
-    closeness = (pairs.sum(axis=1) - pairs.diagonal()) / (len(group) - 1)
-    cohesion, stability = float(closeness.mean()), float(np.mean(overlaps))
-    if cohesion < _JOIN + _LUCK / len(group) or stability < _MIN_STABILITY:
-        return None
-    return Cluster(group[np.argsort(-closeness, kind="stable")], cohesion, stability)
+    return group[stayed >= _MIN_LOYALTY * present], float(np.mean(overlaps or [0]))
 
 
 def _labels(similarity: Floats) -> Rows:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -12,12 +12,18 @@ import numpy as np
 from cogvec.core import Core, clear_errors
 from cogvec.editing import writing
 from cogvec.links import Names
-from cogvec.recall.cite import ref_of
 from cogvec.recall.probes import probe_vectors
+from cogvec.schemas.document import name_of
+from cogvec.schemas.fit import prepare
+from cogvec.schemas.identity import identify, keys_of
 from cogvec.schemas.ledger import KEPT_SECONDS, Ledger, Record
+from cogvec.schemas.library import Library, schema_paths
 from cogvec.schemas.members import Member, Unit, read_units
 from cogvec.schemas.naming import Vocabulary, suggest_name
+from cogvec.schemas.space import centred
 from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.scan import digest
 from cogvec_indexer.vectors import Floats
 
 if TYPE_CHECKING:
@@ -45,27 +51,90 @@ class Candidate:
 def find_candidates(core: Core) -> list[Candidate]:
     """Cluster the vault afresh. The best candidates come first."""
     core.catch_up()
+    state = _state(core)
     catalog, units, vectors = read_units(core.indexer)
     clusters = gated_clusters(core, catalog, units, vectors)
-    vocabulary, names = Vocabulary(units), set[str]()
     groups = [[units[number] for number in cluster.members] for cluster in clusters]
-    terms = [vocabulary.distinctive(group) for group in groups]
-    candidates = []
+    terms = list(map(Vocabulary(units).distinctive, groups))
+    with core.indexer.lock:
+        library = Library(core)
+        held = [[u.member for u in library.holdings(d).units] for d in library.documents.values()]
+        names = {name_of(path) for path in library.catalog.derive(schema_paths)}
+    covered, candidates = _covered(groups, held), []
     with writing(core), closing(Ledger(core.home, core.root)) as ledger:
         now = time.time()
         kept = [r for r in ledger.records() if r.rejected_size or r.seen > now - KEPT_SECONDS]
         earlier = [replace(record, name="", terms=[]) for record in kept]
-        records = list(_identified(groups, earlier))
-        for record, cluster, group, words in zip(records, clusters, groups, terms, strict=True):
-            record.members, record.seen = [_keys(unit.member) for unit in group], now
-            if record.rejected_size and len(group) < record.rejected_size + _NEW_EVIDENCE:
+        records = identify([[unit.member for unit in group] for group in groups], earlier)
+        for number, (record, group) in enumerate(zip(records, groups, strict=True)):
+            record.members, record.seen = [keys_of(unit.member) for unit in group], now
+            if number in covered or 0 < record.rejected_size > len(group) - _NEW_EVIDENCE:
                 continue
-            record.name, record.terms = suggest_name(words, names), words
-            record.cohesion, record.stability = cluster.cohesion, cluster.stability
+            record.name, record.terms = suggest_name(terms[number], names), terms[number]
+            record.cohesion, record.stability = (
+                clusters[number].cohesion,
+                clusters[number].stability,
+            )
             names.add(record.name)
             candidates.append(_candidate(record, group))
         ledger.save({record.id: record for record in records + earlier}.values())
+        ledger.set_mark("scanned", state)
     return candidates
+
+
+@clear_errors()
+def rescan_if_changed(core: Core) -> bool:
+    """Scan unless the index is as the last scan found it. Returns whether it scanned.
+
+    It also embeds new triggers, which the next prompt would otherwise wait for.
+    """
+    core.indexer.refresh()
+    with core.indexer.lock:
+        documents = Library(core).active()
+    for summary in filter(None, (document.summary for document in documents)):
+        prepare(core.indexer.model, summary)
+    with closing(Ledger(core.home, core.root)) as ledger:
+        if ledger.mark("scanned") == _state(core):
+            return False
+    find_candidates(core)
+    return True
+
+
+@clear_errors()
+def current_candidates(core: Core) -> list[Candidate]:
+    """As `find_candidates`, but from the last scan while no note has changed."""
+    rescan_if_changed(core)
+    known = _by_key(read_units(core.indexer)[1])
+    with closing(Ledger(core.home, core.root)) as ledger:
+        return [_candidate(r, _present(r, known)) for r in ledger.records() if r.name]
+
+
+def listed_candidate(core: Core, candidate_id: str) -> tuple[Record, Catalog, list[Unit]]:
+    """A candidate as the last scan showed it, with those of its members that are still there."""
+    core.catch_up()
+    with closing(Ledger(core.home, core.root)) as ledger:
+        record = _listed(ledger.records(), candidate_id)
+    catalog, units, _ = read_units(core.indexer)
+    if not (present := _present(record, _by_key(units))):
+        raise CogvecError(f"The members of {record.id} are gone. Run `cogvec schema scan` again.")
+    return record, catalog, present
+
+
+@clear_errors()
+def reject(core: Core, candidate_id: str) -> str:
+    """Stop offering a candidate, until it has gained a few members. Returns its id."""
+    return unlist(core, candidate_id, is_rejected=True)
+
+
+def unlist(core: Core, candidate_id: str, is_rejected: bool) -> str:
+    """Take a candidate off the last scan's list. Returns its id."""
+    with writing(core), closing(Ledger(core.home, core.root)) as ledger:
+        records = ledger.records()
+        record = _listed(records, candidate_id)
+        record.name, record.terms = "", []
+        record.rejected_size = len(record.members) if is_rejected else 0
+        ledger.save(records)
+    return record.id
 
 
 def gated_clusters(
@@ -73,19 +142,21 @@ def gated_clusters(
 ) -> "list[Cluster]":
     """The clusters of `units` that pass the gates, best first. Changes nothing."""
     # scikit-learn takes over a second to import.
-    from cogvec.schemas.clustering import MIN_MEMBERS, centred, find_clusters, rough_groups
+    from cogvec.schemas.clustering import MIN_MEMBERS, find_clusters, rough_groups
     from cogvec.schemas.templates import untemplated
     from cogvec.schemas.ties import find_ties
 
     if len(units) < MIN_MEMBERS:
         return []
     model, members = core.indexer.model, [unit.member for unit in units]
-    generic = probe_vectors(model)[1].mean(axis=0)
-    vectors = untemplated(vectors, members, rough_groups(centred(vectors, generic)), model)
+    kinds, generic = [unit.kind for unit in units], probe_vectors(model)[1].mean(axis=0)
+    groups = list(rough_groups(centred(vectors, kinds, generic)))
+    vectors, texts = untemplated(vectors, members, groups, model)
     with core.indexer.lock:
         names = catalog.derive(Names)
     seeds = np.array([int(member.ref, 16) for member in members])
-    clusters = find_clusters(centred(vectors, generic), find_ties(core, names, units), seeds)
+    ties = find_ties(core, names, units)
+    clusters = find_clusters(centred(vectors, kinds, generic), texts, ties, seeds)
     spread = [c for c in clusters if _is_spread([members[number] for number in c.members])]
     return sorted(spread, key=lambda c: -c.cohesion * c.stability * np.log(len(c.members)))
 
@@ -95,41 +166,61 @@ def _is_spread(members: list[Member]) -> bool:
     return len({member.path for member in members}) > 1 or len(days) > 1
 
 
-def _keys(member: Member) -> list[str]:
-    return [member.ref, member.ref if member.scope == "entry" else ref_of(member.link)]
-
-
-def _identified(groups: list[list[Unit]], earlier: list[Record]) -> Iterator[Record]:
-    """For each group, the earlier record of which it holds half or more, else a new one."""
-    holders = defaultdict(set)
-    for place, record in enumerate(earlier):
-        for key in (key for keys in record.members for key in keys):
-            holders[key].add(place)
+def _covered(groups: list[list[Unit]], schemas: list[list[Member]]) -> set[int]:
+    """The groups that share with one schema half of the smaller of the two."""
+    by_path = defaultdict(list)
+    for place, members in enumerate(schemas):
+        for member in members:
+            by_path[member.path].append((place, member))
     shared = Counter(
         (number, place)
         for number, group in enumerate(groups)
         for unit in group
-        for place in set[int]().union(*(holders.get(key, ()) for key in _keys(unit.member)))
+        for place in {p for p, held in by_path[unit.member.path] if held.overlaps(unit.member)}
     )
-    heirs: dict[int, Record] = {}
-    inherited = set()
-    for (number, place), count in sorted(shared.items(), key=lambda item: (-item[1], item[0])):
-        is_free = number not in heirs and place not in inherited
-        if is_free and 2 * count >= len(earlier[place].members):
-            heirs[number] = earlier[place]
-            inherited.add(place)
-    ids = {record.id for record in earlier}
-    for number, group in enumerate(groups):
-        if number not in heirs:
-            name = ref_of(" ".join(sorted(unit.member.ref for unit in group)))[:8]
-            while name in ids:
-                name = ref_of(name)[:8]
-            ids.add(name)
-            heirs[number] = Record(name)
-        yield heirs[number]
+    return {
+        number
+        for (number, place), count in shared.items()
+        if 2 * count >= min(len(groups[number]), len(schemas[place]))
+    }
+
+
+def _state(core: Core) -> str:
+    with core.indexer.lock:
+        return core.indexer.catalog.derive(_digest)
+
+
+def _digest(catalog: Catalog) -> str:
+    return digest(repr((sorted(catalog.versions.items()), len(catalog.pending()))).encode())
+
+
+def _listed(records: list[Record], typed: str) -> Record:
+    for record in records:
+        if record.name and typed.strip().casefold() in (record.id, record.name):
+            return record
+    raise CogvecError(f"There is no candidate {typed[:80]!r}. `cogvec schema scan` lists them.")
+
+
+def _by_key(units: list[Unit]) -> dict[tuple[str, ...], list[Unit]]:
+    known = defaultdict(list)
+    for unit in units:
+        ref, place = keys_of(unit.member)
+        for key in {(ref, place), (ref,), (place,)}:
+            known[key].append(unit)
+    return known
+
+
+def _present(record: Record, known: dict[tuple[str, ...], list[Unit]]) -> list[Unit]:
+    found = (known[ref, place] or known[ref,] or known[place,][:1] for ref, place in record.members)
+    return list(dict.fromkeys(unit for units in found for unit in units))
+
+
+def confirm_command(record: Record) -> str:
+    """What makes a candidate a draft schema."""
+    return f"cogvec schema confirm {record.id}"
 
 
 def _candidate(record: Record, group: list[Unit]) -> Candidate:
-    members, command = [unit.member for unit in group], f"cogvec schema confirm {record.id}"
+    members, command = [unit.member for unit in group], confirm_command(record)
     figures = round(record.cohesion, 3), round(record.stability, 3)
     return Candidate(record.id, record.name, record.terms, members, *figures, command)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cogvec.recall.cite import ref_of
+from cogvec.schemas.space import normalised
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE, TRAIL
 from cogvec_indexer.indexer import Indexer
@@ -44,6 +45,17 @@ class Member:
         section = self.heading.rpartition(TRAIL)[2] if self.scope == "section" else ""
         return self.path.removesuffix(".md") + (f"#{section}" if section else "")
 
+    @property
+    def gist(self) -> str:
+        """Enough of its words to tell what it is about."""
+        heading = "" if self.scope == "entry" else self.heading
+        return f"{heading}\n{self.text[:SHORT_NOTE_CHARS]}"
+
+    def overlaps(self, other: "Member") -> bool:
+        """Whether the two share a line."""
+        is_beside = self.end_line < other.start_line or other.end_line < self.start_line
+        return self.path == other.path and not is_beside
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -51,6 +63,7 @@ class Unit:
 
     member: Member
     rows: tuple[int, ...]
+    kind: str
     tags: frozenset[str]
     links: frozenset[str]
 
@@ -70,7 +83,7 @@ def unit_of(passages: Sequence[Passage], scope: str) -> Unit:
         first["heading"],
     )
     tags, links = (frozenset(v for p in passages for v in p[name]) for name in ("tags", "links"))
-    return Unit(member, tuple(p["row"] for p in passages), tags, links)
+    return Unit(member, tuple(p["row"] for p in passages), first["kind"], tags, links)
 
 
 def read_passages(catalog: Catalog, rows: Rows) -> list[Passage]:
@@ -102,8 +115,7 @@ def read_units(indexer: Indexer) -> tuple[Catalog, list[Unit], Floats]:
         usable = catalog.derive(outside_schemas) & ((until == 0) | (until > today))
         rows = np.flatnonzero(usable & catalog.vectors.ready)
         vectors = catalog.vectors.get(rows)
-    notes = groupby(read_passages(catalog, rows), lambda passage: passage["path"])
-    units = [unit for _, passages in notes for unit in _units(list(passages))]
+    units = list(units_in(read_passages(catalog, rows)))
     units.sort(key=lambda unit: (unit.member.ref, unit.member.path, unit.member.start_line))
     sums = np.empty((len(units), vectors.shape[1]), np.float32)
     for number, unit in enumerate(units):
@@ -111,10 +123,10 @@ def read_units(indexer: Indexer) -> tuple[Catalog, list[Unit], Floats]:
     return catalog, units, normalised(sums)
 
 
-def normalised(vectors: Floats) -> Floats:
-    """Each at length 1, unless it is zero."""
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
-    return scaled
+def units_in(passages: list[Passage]) -> Iterator[Unit]:
+    """Each entry. Other text goes by the note if that is short, else by the section."""
+    for _, note in groupby(passages, lambda passage: passage["path"]):
+        yield from _units(list(note))
 
 
 def _units(passages: list[Passage]) -> Iterator[Unit]:

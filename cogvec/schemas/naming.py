@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import count
 
-from cogvec.schemas.members import SHORT_NOTE_CHARS, Unit
+from cogvec.schemas.members import Unit
 from cogvec.secrets import redact
 from cogvec_indexer.markup import plain
 from cogvec_indexer.terms import STOP_WORDS
 
 _WORD = re.compile(r"\b[^\W\d_]\w{1,23}\b")
+_SYNTAX = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]|\| ?\w{1,20}:[^|\n]{0,40}|https?://\S+")
 _TERMS = 6
 _SAMPLE = 12
 _BACKGROUND = 2_000
@@ -23,12 +24,12 @@ class Vocabulary:
     def __init__(self, units: Sequence[Unit]) -> None:
         sample = units[:_BACKGROUND]  # they are in the order of their hashes
         self._size = len(sample)
-        self._counts = Counter(word for unit in sample for word in _words(_text(unit)))
+        self._counts = Counter(word for unit in sample for word in _words(unit.member.gist))
 
     def distinctive(self, units: Sequence[Unit]) -> list[str]:
         """Words that many of these units hold, and few others."""
         sample = units[:_SAMPLE]
-        counts = Counter(word for unit in sample for word in _words(redact(_text(unit))))
+        counts = Counter(word for unit in sample for word in _words(redact(unit.member.gist)))
         del counts["redacted"]
 
         def weight(word: str) -> float:
@@ -53,10 +54,5 @@ def kebab(text: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def _text(unit: Unit) -> str:
-    heading = "" if unit.member.scope == "entry" else unit.member.heading
-    return f"{heading}\n{unit.member.text[:SHORT_NOTE_CHARS]}"
-
-
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(plain(text).casefold())) - STOP_WORDS
+    return set(_WORD.findall(plain(_SYNTAX.sub(" ", text)).casefold())) - STOP_WORDS

@@ -7,7 +7,8 @@ from statistics import median
 
 import numpy as np
 
-from cogvec.schemas.members import SHORT_NOTE_CHARS, Member, normalised
+from cogvec.schemas.members import Member
+from cogvec.schemas.space import normalised
 from cogvec_indexer.markup import plain
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats
@@ -27,22 +28,24 @@ Phrase = tuple[str, ...]
 
 def untemplated(
     vectors: Floats, members: Sequence[Member], groups: Iterable[Rows], model: Embedder
-) -> Floats:
-    """`vectors`, where those of a group that shares a template stand for each one's own words."""
+) -> tuple[Floats, list[str]]:
+    """Each member's vector and text. In a group that shares a template, those of its own words."""
     vectors, allowance = vectors.copy(), MAX_EMBEDDED
+    texts = [member.gist for member in members]
     for group in sorted(groups, key=len, reverse=True):
-        sample = [_words(members[number]) for number in group[:_SAMPLE]]
-        if not allowance or not (template := _template(sample)):
+        sample = [plain(texts[number]).split() for number in group[:_SAMPLE]]
+        if not (template := _template(sample)):
             continue
+        for number in group:
+            texts[number] = " ".join(_split(plain(texts[number]).split(), template)[0])
         if len(group) <= allowance:
-            own = (_split(_words(members[number]), template)[0] for number in group)
-            vectors[group] = model.embed_passages([" ".join(words) for words in own])
+            vectors[group] = model.embed_passages([texts[number] for number in group])
             allowance -= len(group)
-        else:  # cheaper and rougher: take the template's direction out
+        elif allowance:  # cheaper and rougher: take the template's direction out
             (axis,) = model.embed_passages([" ".join(_split(sample[0], template)[1])])
             vectors[group] = normalised(vectors[group] - np.outer(vectors[group] @ axis, axis))
             allowance -= 1
-    return vectors
+    return vectors, texts
 
 
 def _template(sample: list[list[str]]) -> set[Phrase]:
@@ -51,11 +54,6 @@ def _template(sample: list[list[str]]) -> set[Phrase]:
     own = [len(_split(words, template)[0]) for words in sample] if template else [0]
     is_much = median(own) <= (1 - _MIN_SHARE) * median(map(len, sample))
     return template if is_much and median(own) >= _MIN_OWN_WORDS else set()
-
-
-def _words(member: Member) -> list[str]:
-    heading = "" if member.scope == "entry" else member.heading
-    return plain(f"{heading}\n{member.text[:SHORT_NOTE_CHARS]}").split()
 
 
 def _phrases(words: list[str]) -> list[Phrase]:

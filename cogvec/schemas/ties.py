@@ -33,9 +33,11 @@ def find_ties(core: Core, names: Names, units: Sequence[Unit]) -> Any:
     columns: dict[str | int, int] = {}
     weights, places, starts = [], [], [0]
     for path, found in zip(paths, targets, strict=True):
-        row: dict[str | int, float] = {t: min(1, _HUB / linked[t]) ** 0.5 for t in sorted(found)}
-        if linked[path]:
-            row[path] = (min(1, _HUB / linked[path]) / sizes[path]) ** 0.5
+        row: dict[str | int, float] = {
+            note: (min(1, _HUB / linked[note]) / max(sizes[note], 1)) ** 0.5
+            for note in sorted(found | {path})
+            if linked[note]
+        }
         if sizes[path] <= _HUB and (own := turns.get(path)):
             row.update(dict.fromkeys(own, (max(len(own), _FULL_TIE) * sizes[path]) ** -0.5))
         weights += row.values()

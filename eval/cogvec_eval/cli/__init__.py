@@ -3,12 +3,13 @@
 import click
 
 from cogvec.cli.common import vault_option
+from cogvec_eval.cli.clusters import clusters, schemas
 from cogvec_eval.cli.label import add, generate, import_
 from cogvec_eval.cli.measure import compare, run, tune
 from cogvec_eval.cli.replay import replay
 
 
-@click.group("eval", commands=[run, replay, compare, tune, add, generate, import_])
+@click.group("eval", commands=[run, replay, compare, tune, clusters, schemas, add, generate, import_])
 @vault_option
 def command() -> None:
     """Measure recall on labelled queries, and tune it."""

@@ -1,0 +1,253 @@
+"""`cogvec schema`."""
+
+import shlex
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from cogvec.cli.common import (
+    counted,
+    echo,
+    echo_json,
+    json_option,
+    named_vault,
+    open_core,
+    progress_bar,
+    vault_option,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from cogvec.schemas.anchors import Project
+    from cogvec.schemas.members import Member
+    from cogvec.schemas.views import Schema
+    from cogvec_indexer.scan import Problem
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+SHOWN = 10
+_TYPICAL = 3
+
+
+def here() -> "Project":
+    """The project around the working folder."""
+    from cogvec.schemas.anchors import Project
+
+    return Project(Path.cwd())
+
+
+def runnable(command: str) -> str:
+    """`command`, aimed at the vault that this one was given."""
+    vault = named_vault()
+    return f"{command} --vault {shlex.quote(str(Path(vault).resolve()))}" if vault else command
+
+
+def name_skipped(problems: "Iterable[Problem]") -> None:
+    """Warn of each broken schema."""
+    for problem in problems:
+        warn(f"Skipped {problem.path}. {problem.cause}")
+
+
+def _change_options(command: Command) -> Command:
+    member = "A REF, NOTE, NOTE#Section, NOTE:LINE, schema or code path to add."
+    decorators: list[Callable[[Command], Command]] = [
+        click.option("--trigger", help="When the rule applies."),
+        click.option("--rule", help="What to do then."),
+        click.option("--summary", help='Both in one sentence: "Fires when TRIGGER: RULE".'),
+        click.option("--member", "members", metavar="REF", multiple=True, help=member),
+        click.option(
+            "--anchor", "anchors", metavar="GLOB", multiple=True, help="Fire on paths under this."
+        ),
+        click.option("--tag", "tags", metavar="TAG", multiple=True, help="Fire on this word."),
+        json_option,
+        vault_option,
+    ]
+    for decorate in reversed(decorators):
+        command = decorate(command)
+    return command
+
+
+@click.group()
+@vault_option
+def schema() -> None:
+    """Find clusters of notes, and give them rules.
+
+    A schema is one rule that stands for many notes. It is a Markdown file in the vault's schemas/.
+    """
+
+
+@schema.command()
+@click.option(
+    "--all", "show_all", is_flag=True, help=f"List every candidate, not the best {SHOWN}."
+)
+@json_option
+@vault_option
+def scan(show_all: bool, as_json: bool) -> None:
+    """List the clusters of notes that may deserve a rule."""
+    from cogvec.schemas.discovery import find_candidates
+    from cogvec.schemas.views import list_schemas
+
+    with open_core() as core:
+        with progress_bar() as progress:
+            core.indexer.refresh(progress)
+            core.indexer.embed(progress)
+        found = find_candidates(core)
+        name_skipped(list_schemas(core).problems)
+    shown = [replace(c, command=runnable(c.command)) for c in found[: None if show_all else SHOWN]]
+    if as_json:
+        return echo_json({"candidates": shown, "total": len(found)})
+    for candidate in shown:
+        echo(f"{candidate.id}  {candidate.name}  ({counted(len(candidate.members), 'member')})")
+        echo(f"  terms: {', '.join(candidate.terms)}")
+        for member in candidate.members[:_TYPICAL]:
+            echo(f"  {_brief(member)}")
+        echo(f"  {candidate.command}\n")
+    more = f"; --all lists the other {len(found) - len(shown)}" * (len(found) > len(shown))
+    return echo(f"{counted(len(found), 'candidate')}{more}.")
+
+
+@schema.command()
+@click.argument("candidate", metavar="ID")
+@click.option("--name", help="Instead of the suggested name.")
+@_change_options
+def confirm(candidate: str, name: str | None, as_json: bool, **change: Any) -> None:
+    """Write a candidate to schemas/. Without a rule it is a draft, and does not fire."""
+    from cogvec.schemas import lifecycle
+
+    with open_core() as core:
+        written = lifecycle.confirm(core, candidate, name, lifecycle.Change(**change), here())
+    _report("Wrote", written, as_json)
+
+
+@schema.command()
+@click.argument("name")
+@_change_options
+def create(name: str, as_json: bool, **change: Any) -> None:
+    """Write a new schema to schemas/, from --trigger and --rule."""
+    from cogvec.schemas import lifecycle
+
+    if change["summary"] is None and None in (change["trigger"], change["rule"]):
+        raise click.UsageError("Give both --trigger and --rule, or --summary.")
+    with open_core() as core:
+        _report("Wrote", lifecycle.create(core, name, lifecycle.Change(**change), here()), as_json)
+
+
+@schema.command()
+@click.argument("name")
+@_change_options
+def refine(name: str, as_json: bool, **change: Any) -> None:
+    """Write a schema's rule, or add members, anchors or tags. The rest of its file stays."""
+    from cogvec.schemas import lifecycle
+
+    if all(value in (None, ()) for value in change.values()):
+        raise click.UsageError("Say what to change, as with --trigger and --rule.")
+    with open_core() as core:
+        written = lifecycle.refine(core, name, lifecycle.Change(**change), here())
+    _report("Updated", written, as_json)
+
+
+@schema.command()
+@click.argument("candidate", metavar="ID")
+@json_option
+@vault_option
+def reject(candidate: str, as_json: bool) -> None:
+    """Stop offering a candidate, until it has gained three members."""
+    from cogvec.schemas import discovery
+
+    with open_core() as core:
+        rejected = discovery.reject(core, candidate)
+    echo_json({"rejected": rejected}) if as_json else echo(f"Rejected {rejected}.")
+
+
+@schema.command()
+@click.argument("name")
+@json_option
+@vault_option
+def retire(name: str, as_json: bool) -> None:
+    """Stop a schema from firing. Writes `status: retired` to its file."""
+    from cogvec.schemas import lifecycle
+
+    with open_core() as core:
+        _report("Retired", lifecycle.retire(core, name), as_json)
+
+
+@schema.command("list")
+@json_option
+@vault_option
+def list_(as_json: bool) -> None:
+    """List the schemas, each with how often its rule was shown in 90 days."""
+    from cogvec.schemas.views import list_schemas
+
+    with open_core() as core:
+        listing = list_schemas(core, here())
+    name_skipped(listing.problems)
+    if as_json:
+        echo_json(listing)
+    elif not listing.schemas:
+        echo("No schemas. `cogvec schema scan` suggests some.")
+    else:
+        for found in listing.schemas:
+            _introduce(found)
+
+
+@schema.command()
+@click.argument("name")
+@json_option
+@vault_option
+def show(name: str, as_json: bool) -> None:
+    """Print a schema with its members' text, and the notes that might join them."""
+    from cogvec.schemas.views import show_schema
+
+    with open_core() as core:
+        found = show_schema(core, name, here())
+    if as_json:
+        echo_json(found)
+        return
+    _introduce(found)
+    lists = {"anchors": found.anchors, "tags": found.tags, "schemas": found.member_schemas}
+    for label, values in (lists | {"code": found.member_paths}).items():
+        if values:
+            echo(f"  {label}: {', '.join(values)}")
+    for member in found.members:
+        echo(f"\n{_place(member)}  {member.ref}\n{textwrap.indent(member.text, '  ')}")
+    if found.suggested:
+        echo("\nSuggested members:")
+        for member in found.suggested:
+            echo(f"  {member.ref}  {_brief(member)}")
+        echo(f"  {runnable(f'cogvec schema refine {shlex.quote(found.name)} --member REF')}")
+
+
+def _introduce(found: "Schema") -> None:
+    size = counted(found.member_count, "member")
+    echo(f"{found.name}  ({found.status}, {size}, guided {found.guided})")
+    echo(f"  {found.summary or 'No rule yet.'}")
+    for lost in found.lost:
+        echo(f"  lost member: {lost}")
+
+
+def _report(done: str, written: "Schema", as_json: bool) -> None:
+    if as_json:
+        echo_json(written)
+        return
+    echo(f"{done} {written.path}.")
+    if written.status == "draft":
+        command = f"cogvec schema refine {shlex.quote(written.name)} --trigger T --rule R"
+        echo(f"It is a draft, and fires once it has a rule:\n  {runnable(command)}")
+    elif written.status == "retired":
+        echo("It does not fire while its file says `status: retired`.")
+    else:
+        echo(f"  {written.summary}")
+
+
+def _place(member: "Member") -> str:
+    return f"{member.path}:{member.start_line}-{member.end_line}"
+
+
+def _brief(member: "Member") -> str:
+    from cogvec_indexer.text import shorten
+
+    return f"{_place(member)}  {shorten(' '.join(member.gist.split()), 80)}"

@@ -1,0 +1,173 @@
+"""Rules on request: for some files, or as a briefing."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from cogvec.attention.blocks import HEADER, Block, frame, length
+from cogvec.attention.sendable import sendable
+from cogvec.attention.turn import Shelf
+from cogvec.core import Core, clear_errors
+from cogvec.recall.filters import Filters
+from cogvec.schemas.anchors import Project
+from cogvec.schemas.document import Document, split_tags
+from cogvec.schemas.firing import Cue, Firing, Match, fire
+from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.library import Library
+from cogvec.schemas.members import outside_schemas
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.scan import Problem
+
+_MAX_NOTES = 200
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A schema that applies."""
+
+    name: str
+    path: str
+    summary: str
+    trigger: str
+    rule: str
+    matched_by: list[Match]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The rules for some paths, and the schema files that were skipped."""
+
+    paths: list[str]
+    schemas: list[Rule]
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class Primer:
+    """A briefing, and what went into it."""
+
+    text: str
+    schemas: list[Rule]
+    notes: list[str]
+    """Each as `path:lines`."""
+    omitted_schemas: int
+    problems: list[Problem]
+
+
+@clear_errors()
+def advise(core: Core, project: Project, paths: Sequence[str], session_id: str = "") -> Advice:
+    """The rules for some files or folders, which need not exist yet."""
+    cue = Cue(paths=_from_root(project, paths))
+    core.indexer.refresh()
+    with core.indexer.lock:
+        library = Library(core)
+        firings = fire(library, core.indexer.model, library.active(), cue)
+    _count(core, firings, session_id)
+    return Advice(list(cue.paths), list(map(_rule, firings)), library.problems)
+
+
+@clear_errors()
+def prime(
+    core: Core,
+    project: Project,
+    paths: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    budget: int | None = None,
+    session_id: str = "",
+) -> Primer:
+    """Rules, then notes with the tags, then hot memory, in at most `budget` characters.
+
+    Given paths or tags, only the rules that they fire. Otherwise all, the most used first.
+    """
+    cue = Cue(paths=_from_root(project, paths), tags=split_tags(" ".join(tags)))
+    room = (core.config.attention.budget if budget is None else budget) - length(HEADER)
+    with closing(Ledger(core.home, core.root)) as ledger:
+        guided = ledger.guided()
+    core.indexer.refresh()
+    with core.indexer.lock:
+        library = Library(core)
+        documents = [document for document in library.active() if document.inject]
+        documents.sort(key=lambda found: (-guided.get(found.name, 0), -len(found.pointers)))
+        firings = list(map(Firing, documents))
+        if paths or tags:
+            firings = fire(library, core.indexer.model, documents, cue)
+        rules = {_block(core, project, firing.document): firing for firing in firings}
+        offered = [*rules, *islice(_notes(core, project, library, firings, cue), _MAX_NOTES)]
+    blocks = []
+    for block in offered:
+        if block.cost <= room:
+            blocks.append(block)
+            room -= block.cost
+    sent = [rules[block] for block in blocks if block in rules]
+    _count(core, [firing for firing in sent if firing.matches], session_id)
+    notes = [block.key for block in blocks if block not in rules]
+    omitted = len(firings) - len(sent)
+    return Primer(frame(blocks), list(map(_rule, sent)), notes, omitted, library.problems)
+
+
+def staged_paths(project: Project) -> list[str]:
+    """The absolute paths of the files staged in git, under both names if one was renamed."""
+    if not project.has(".git"):
+        raise CogvecError(f"{project.cwd} is in no git repository, so nothing is staged.")
+    command = ["git", "diff", "--cached", "--name-only", "--no-renames", "-z"]
+    try:
+        done = subprocess.run(command, cwd=project.root, capture_output=True, check=False)
+    except OSError as error:
+        raise CogvecError(f"Cannot run git: {error.strerror}. Name the files instead.") from error
+    if done.returncode:
+        raise CogvecError(f"git failed: {done.stderr.decode(errors='replace').strip()[:300]}")
+    names = done.stdout.decode(errors="replace").split("\0")
+    return [str(project.root / name) for name in names if name]
+
+
+def _from_root(project: Project, paths: Sequence[str]) -> list[str]:
+    found = []
+    for typed in paths:
+        if (path := project.relative(typed)) is None:
+            raise CogvecError(f"{typed} lies outside the project {project.root}. Run this there.")
+        is_folder = typed.endswith(("/", "\\")) or project.has(f"{path}/.")
+        found.append(f"{path}/" if is_folder else path)
+    return list(dict.fromkeys(found))
+
+
+def _notes(
+    core: Core, project: Project, library: Library, firings: list[Firing], cue: Cue
+) -> Iterator[Block]:
+    catalog = library.catalog
+    allowed = sendable(catalog, Filters()) & catalog.derive(outside_schemas)
+    rows = [library.holdings(firing.document).rows[:3] for firing in firings if firing.matches]
+    for tag in cue.tags:
+        tagged = np.flatnonzero(Filters(tags=(tag,)).allowed(catalog))
+        rows.append(tagged[np.argsort(-catalog.numbers["last_day"][tagged], kind="stable")])
+    hot = np.flatnonzero(Filters(tiers=("hot",)).allowed(catalog)).tolist()
+    rows.append(np.array(sorted(hot, key=lambda row: catalog.value("path", row).count("/")), int))
+    for row in dict.fromkeys(np.concatenate(rows).tolist()):
+        if allowed[row]:
+            chunk = catalog.chunk(row)
+            lines = f"{chunk.start_line}-{chunk.end_line}"
+            title = f"{_cite(core, project, chunk.path)}:{lines}"
+            yield Block(f"{chunk.path}:{lines}", title, chunk.visible)
+
+
+def _block(core: Core, project: Project, document: Document) -> Block:
+    title = f"{_cite(core, project, document.path)}: a standing rule"
+    return Block(document.path, title, document.text)
+
+
+def _cite(core: Core, project: Project, path: str) -> str:
+    return Shelf(core).cite(path, str(project.cwd))
+
+
+def _rule(firing: Firing) -> Rule:
+    document = firing.document
+    return Rule(document.name, document.path, *document.wording, firing.matches)
+
+
+def _count(core: Core, firings: list[Firing], session_id: str) -> None:
+    with closing(Ledger(core.home, core.root)) as ledger:
+        for firing in firings:
+            ledger.count_firing(firing.document.name, session_id)

@@ -1,0 +1,53 @@
+"""Closing a working session: what schemas did in it, and which new ones are worth writing."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from cogvec.core import Core, clear_errors
+from cogvec.editing import writing
+from cogvec.schemas.discovery import confirm_command, rescan_if_changed
+from cogvec.schemas.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class SchemaValue:
+    """How often rules were shown, and of how many schemas."""
+
+    guided_retrievals: int
+    distinct_schemas: int
+
+
+@dataclass(frozen=True)
+class Opportunity:
+    """A candidate that is new, or has grown since it was offered."""
+
+    id: str
+    name: str
+    terms: list[str]
+    member_count: int
+    command: str
+
+
+@dataclass(frozen=True)
+class Closing:
+    """The report on one session."""
+
+    schema_value: SchemaValue
+    schema_opportunities: list[Opportunity]
+
+
+@clear_errors()
+def close_session(core: Core, session_id: str = "") -> Closing:
+    """Report on one conversation, or without an id on all that happened since the last close."""
+    rescan_if_changed(core)
+    with writing(core), closing(Ledger(core.home, core.root)) as ledger:
+        since = 0 if session_id else float(ledger.mark("closed") or 0)
+        guided, records, offers = ledger.guided(since, session_id), ledger.records(), []
+        ledger.set_mark("closed", repr(time.time()))
+        for record in records:
+            if record.name and (size := len(record.members)) > record.offered_size:
+                record.offered_size, command = size, confirm_command(record)
+                offers.append(Opportunity(record.id, record.name, record.terms, size, command))
+        ledger.save(records)
+    return Closing(SchemaValue(sum(guided.values()), len(guided)), offers)

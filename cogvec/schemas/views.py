@@ -1,0 +1,128 @@
+"""Schemas as `list` and `show` report them."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from cogvec.core import Core, clear_errors
+from cogvec.recall.probes import probe_vectors
+from cogvec.schemas.anchors import Project
+from cogvec.schemas.document import Document, name_of
+from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.library import Library
+from cogvec.schemas.members import Member, read_units
+from cogvec.schemas.space import centred
+from cogvec_indexer.scan import Problem
+
+_MIN_FIT = 0.3  # a new note's mean similarity to the members
+_MAX_SUGGESTED = 10
+
+
+@dataclass(frozen=True)
+class Schema:
+    """One schema, without the text of its members."""
+
+    name: str
+    path: str
+    status: str
+    """`draft`, `active` or `retired`."""
+    summary: str
+    trigger: str
+    rule: str
+    anchors: list[str]
+    tags: list[str]
+    member_count: int
+    lost: list[str]
+    """The link of each member that can no longer be found."""
+    guided: int
+    """How often its rule was shown in the last 90 days."""
+
+
+@dataclass(frozen=True)
+class SchemaDetail(Schema):
+    """One schema in full."""
+
+    members: list[Member]
+    member_schemas: list[str]
+    member_paths: list[str]
+    suggested: list[Member]
+    """Notes that fit it, best first."""
+
+
+@dataclass(frozen=True)
+class SchemaList:
+    """A vault's schemas, and the files among them that are broken."""
+
+    schemas: list[Schema]
+    problems: list[Problem]
+
+
+@clear_errors()
+def list_schemas(core: Core, project: Project | None = None) -> SchemaList:
+    """By name. With a `project`, a code path that it lacks counts as lost."""
+    core.indexer.refresh()
+    with core.indexer.lock, closing(Ledger(core.home, core.root)) as ledger:
+        library, guided = Library(core), ledger.guided()
+        schemas = [
+            describe(library, found, guided, project) for found in library.documents.values()
+        ]
+    return SchemaList(schemas, library.problems)
+
+
+@clear_errors()
+def show_schema(core: Core, name: str, project: Project | None = None) -> SchemaDetail:
+    """A schema with its members' text, and the notes that might join them."""
+    core.catch_up()
+    with core.indexer.lock, closing(Ledger(core.home, core.root)) as ledger:
+        library = Library(core)
+        document = library.find(name)
+        brief, held = (
+            describe(library, document, ledger.guided(), project),
+            library.holdings(document),
+        )
+    members = [unit.member for unit in held.units]
+    return SchemaDetail(
+        **vars(brief),
+        members=members,
+        member_schemas=list(map(name_of, held.schemas)),
+        member_paths=held.code,
+        suggested=_suggested(core, members, brief.summary),
+    )
+
+
+def describe(
+    library: Library, document: Document, guided: Mapping[str, int], project: Project | None = None
+) -> Schema:
+    """Hold the indexer's lock."""
+    held = library.holdings(document)
+    lost = [f"{pointer.target} {pointer.ref}".strip() for pointer in held.lost]
+    gone = [path for path in held.code if project and not project.has(path)]
+    return Schema(
+        document.name,
+        document.path,
+        document.status,
+        *document.wording,
+        anchors=document.anchors,
+        tags=document.tags,
+        member_count=len(held.units) + len(held.schemas) + len(held.code) - len(gone),
+        lost=lost + gone,
+        guided=guided.get(document.name, 0),
+    )
+
+
+def _suggested(core: Core, members: list[Member], summary: str) -> list[Member]:
+    """The units that are close to the members and the summary, on the scale of a scan."""
+    _, units, vectors = read_units(core.indexer)
+    model, kinds = core.indexer.model, [unit.kind for unit in units]
+    is_inside = [any(map(unit.member.overlaps, members)) for unit in units]
+    if summary:
+        vectors = np.concatenate([vectors, model.embed_passages([summary])])
+        kinds, is_inside = [*kinds, "text"], [*is_inside, True]
+    if not any(is_inside):
+        return []
+    vectors = centred(vectors, kinds, probe_vectors(model)[1].mean(axis=0))
+    fit = np.where(is_inside, -1, vectors @ vectors[is_inside].mean(axis=0))
+    best = np.argsort(-fit, kind="stable")[:_MAX_SUGGESTED]
+    return [units[number].member for number in best if fit[number] >= _MIN_FIT]

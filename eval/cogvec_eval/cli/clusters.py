@@ -1,0 +1,64 @@
+"""`cogvec eval clusters` and `cogvec eval schemas`."""
+
+from pathlib import Path
+
+import click
+
+from cogvec import CogvecError
+from cogvec.cli.common import counted, echo, echo_json, json_option, progress_bar, warn
+
+_FOLDER = click.Path(path_type=Path)
+_model_option = click.option("--model", metavar="NAME", help="Embed with this model instead.")
+
+
+@click.command()
+@click.argument("suite", type=_FOLDER)
+@_model_option
+@json_option
+def clusters(suite: Path, model: str | None, as_json: bool) -> None:
+    """Measure a scan's purity and coverage. SUITE holds vault/ and labels.jsonl."""
+    from cogvec.core import Core, clear_errors
+    from cogvec.home import Home
+    from cogvec.locate import locate_vault
+    from cogvec.schemas.discovery import find_candidates
+    from cogvec_eval.clusters import LABELS_FILE, agreement, read_topics
+
+    topics = read_topics(suite / LABELS_FILE)
+    with clear_errors(), progress_bar() as progress:
+        core = Core(locate_vault(suite / "vault"), Home.locate(), model)
+        core.indexer.refresh(progress)
+        if (missing := sorted(topics.keys() - core.indexer.catalog.notes.keys())) == sorted(topics):
+            raise CogvecError(f"No label names a note of {core.root} (the first is {missing[0]}).")
+        core.indexer.embed(progress)
+        found = [[member.path for member in c.members] for c in find_candidates(core)]
+        core.close()
+    if missing:
+        warn(f"No note goes with {counted(len(missing), 'label')}, such as {missing[0]}.")
+    result = agreement(found, topics)
+    if as_json:
+        echo_json(result)
+        return
+    echo(f"{counted(result.notes, 'note')} on {counted(result.topics, 'topic')}")
+    echo(f"clusters  {result.clusters}\npurity    {result.purity:.3f}")
+    echo(f"coverage  {result.coverage:.3f}")
+
+
+@click.command()
+@click.argument("folder", type=_FOLDER)
+@_model_option
+@json_option
+def schemas(folder: Path, model: str | None, as_json: bool) -> None:
+    """Measure when schemas fire. FOLDER holds schemas.jsonl and prompts.jsonl."""
+    from cogvec_eval.firing import measure_firing
+
+    report = measure_firing(folder, model)
+    if as_json:
+        echo_json(report)
+        return
+    for error in report.errors:
+        due, fired = (", ".join(names) or "none" for names in (error.due, error.fired))
+        echo(f"due {due}; fired {fired}: {error.prompt}")
+    echo(f"\n{counted(report.schemas, 'schema')}, {counted(report.prompts, 'prompt')}")
+    echo(f"due firings that happen   {report.recall:.3f} of {report.due}")
+    echo(f"other prompts that fire   {report.false_firings:.3f} of {report.others}")
+    echo(f"extra schemas, due prompts  {report.extra_firings}")
