@@ -11,7 +11,7 @@ from cogvec.pool.entries import Author, Entry, ago
 from cogvec.pool.listening import HEARD_SECONDS, Matchers
 from cogvec.pool.matching import Match
 from cogvec.pool.presence import Presence
-from cogvec.pool.project import Project, covers
+from cogvec.pool.project import Project
 from cogvec.pool.replies import post_reply
 from cogvec.pool.store import Pool
 from cogvec.pool.tables import pool_database
@@ -107,8 +107,8 @@ def _collisions(pool: Pool, author: Author, path: str, is_edit: bool) -> Iterato
     """A warning comes once on opening the file, and once more on editing it."""
     place = f"{path}:{'edit' if is_edit else 'read'}"
     name, claimants = f"collision on {path}", set()
-    for claim in pool.claims():
-        if not claim.author.is_same(author) and any(covers(one, path) for one in claim.paths):
+    for claim in pool.claims(path, _CANDIDATES):
+        if not claim.author.is_same(author):
             claimants.add(claim.instance)
             title = f"pool warning: {claim.instance} claimed {path} {ago(claim.time)}"
             yield Block(f"{_key(claim)}:{place}", title, _body(claim), name, "claimed")
@@ -122,9 +122,10 @@ def _collisions(pool: Pool, author: Author, path: str, is_edit: bool) -> Iterato
 def _digest(pool: Pool, author: Author, skip: set[str]) -> list[Block]:
     """Headlines only. An entry comes whole when a prompt is about it."""
     recent = pool.entries(since=time.time() - DIGEST_SECONDS, limit=_DIGEST_CANDIDATES)
+    held = pool.claims(limit=_DIGEST_CANDIDATES)
     claims, others = (
         [e for e in entries if not (e.author.is_same(author) or e.has_ended or e.id in skip)]
-        for entries in (pool.claims(), [entry for entry in recent if entry.action != "claimed"])
+        for entries in (held, [entry for entry in recent if entry.action != "claimed"])
     )
     # Claims come first, but leave room for what else has happened.
     room = max(DIGEST_LINES - len(others), DIGEST_LINES // 2)

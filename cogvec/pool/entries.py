@@ -4,7 +4,7 @@ import secrets
 import time
 from dataclasses import dataclass, replace
 
-from cogvec.pool.project import listed_paths
+from cogvec.pool.project import Project
 from cogvec.secrets import redact
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.text import shorten
@@ -49,6 +49,10 @@ class Message:
             if len(getattr(self, name)) > limit:
                 raise CogvecError(f"The {name} is over {limit:,} characters. Shorten it.")
 
+    def within(self, project: Project) -> "Message":
+        """With its paths as the project spells them. That could disguise a secret, so those go."""
+        return replace(self, affects=project.spell(_redacted(self.affects, LIMITS["affects"])))
+
     def cleaned(self) -> "Message":
         """Each field on one line, within its limit and without secrets."""
         action = self.action.strip().lower()
@@ -88,11 +92,6 @@ class Entry:
         return cls(valid(id) or secrets.token_hex(8), at, *names, **fields, expires=expires)
 
     @property
-    def paths(self) -> list[str]:
-        """All in `affects` that may be a path."""
-        return listed_paths(self.affects)
-
-    @property
     def has_ended(self) -> bool:
         """Whether it is a claim or a blockage that no longer holds."""
         return self.expires is not None and self.expires <= time.time()
@@ -117,7 +116,11 @@ class Entry:
 
 def one_line(text: str, limit: int) -> str:
     """Secrets go before the cut, which could otherwise leave half of one."""
-    return shorten(redact(valid(text.strip()[: limit * 4])), limit)
+    return shorten(_redacted(text, limit), limit)
+
+
+def _redacted(text: str, limit: int) -> str:
+    return redact(valid(text.strip()[: limit * 4]))
 
 
 def valid(text: str) -> str:

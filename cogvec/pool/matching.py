@@ -23,9 +23,9 @@ _WORDS = 3.0
 _SEARCH_SHARE = 0.6  # of the bar: someone who searches would rather see a doubtful entry
 _MOST_WORDS = 0.6
 _MAX_PATHS = 20
-_EMBEDDED_CHARS = 600
+_EMBEDDED_CHARS = 400
 _SEARCH_CHARS = 2_000
-_BATCH = 32
+_BATCH_ROWS, _BATCH_CHARS = 32, 2_500
 _KINDS = ("path", "meaning", "words")
 
 
@@ -96,12 +96,14 @@ class Matcher:
         return int(np.count_nonzero(~self._meanings.ready)) if self._meanings else 0
 
     def embed(self, among_last: int = 0) -> None:
-        """Embed one batch, newest first; or all that wait among the last few entries."""
+        """Embed one small batch, newest first: of all entries, or of the last few."""
         with self._lock:
             if not (meanings := self._meanings):
                 return
             first = max(len(self._numbers) - among_last, 0) if among_last else 0
-            rows = (first + np.flatnonzero(~meanings.ready[first:]))[-_BATCH:].tolist()
+            rows = (first + np.flatnonzero(~meanings.ready[first:]))[::-1][:_BATCH_ROWS].tolist()
+            sizes = np.cumsum([len(self._texts[row]) for row in rows])
+            del rows[np.searchsorted(sizes, _BATCH_CHARS) :]
             waiting = {self._numbers[row]: self._texts[row] for row in rows}
         if not rows:
             return
@@ -145,7 +147,7 @@ class Matcher:
         if self._meanings and terms:
             bar = max(_BAR, self._meanings.chance + _OVER_CHANCE)
             vector = self._meanings.model.embed_query(text)
-            meaning = (self._meanings.scores(vector) + _WORDS * shares) / bar
+            meaning[:] = (self._meanings.scores(vector) + _WORDS * shares) / bar
         words = np.where(counts >= 2, 1 + (shares - _MOST_WORDS) / 2, 0) * (shares >= _MOST_WORDS)
         if is_search:
             words = np.maximum(words, (counts > 0) * (_SEARCH_SHARE + shares / 3))

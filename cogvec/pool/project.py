@@ -4,11 +4,12 @@ import os
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 _POINTER_BYTES = 8_192
 _PATH = re.compile(r"[\w.*?@~+\[\]/\\-]{1,1000}")
-_FILE_NAME = re.compile(r"(?:\w\w|\*|^\w|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g)(?<!\bi\.e)")
+_FILE_NAME = re.compile(r"(?:[\w*]|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g|\bi\.e)(?<!\b[A-Z]\.[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,11 @@ class Project:
         return any(os.path.lexists(base / path) for base in (self.folder, self.root))
 
 
-def listed_paths(affects: str) -> list[str]:
+@lru_cache(maxsize=10_000)
+def listed_paths(affects: str) -> tuple[str, ...]:
     """All that may be a path in a list of things: each item, and the paths named within it."""
     found = [path for item in _items(affects) for path in (item, *named_paths(item))]
-    return list(dict.fromkeys(path.removeprefix("./").rstrip("/") for path in found))
+    return tuple(dict.fromkeys(path.removeprefix("./").rstrip("/") for path in found))
 
 
 def named_paths(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.text import split_lines
 
 MALFORMED_SECONDS = 86_400.0
+MAX_BLOCKS = 500
 
 _EXCERPT_CHARS = 200
 _FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,3}[.)]) +)?(`{3,}(?!.*`)|~{3,})(.*)")
@@ -31,10 +32,12 @@ class Malformed:
 
 def read_reply(reply: str) -> tuple[list[Message], dict[str, str]]:
     """The messages in a reply, and what is wrong with each block that gives none."""
-    prose, messages, faults = [], [], {}
+    prose, messages, faults = list[str](), list[Message](), dict[str, str]()
     for language, lines, is_closed in _parts(reply):
         if language is None:
             prose += [*lines, ""]
+        elif language == "pool" and len(messages) + len(faults) >= MAX_BLOCKS:
+            faults["…"] = f"A reply may hold {MAX_BLOCKS} blocks. The rest were skipped."
         elif language == "pool":
             try:
                 messages.append(_message(lines, is_closed))

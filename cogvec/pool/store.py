@@ -1,9 +1,10 @@
 """One project's entries. Whoever posts writes them, so that no daemon stands in between."""
 
+import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -12,14 +13,13 @@ from cogvec.database import Database
 from cogvec.home import Home
 from cogvec.pool.entries import LIMITS, Author, Entry, Message, valid
 from cogvec.pool.presence import mark_seen
-from cogvec.pool.project import Project, covers
+from cogvec.pool.project import Project, covers, listed_paths
 from cogvec.pool.tables import pool_database
 
 REPEAT_SECONDS = 3_600.0
 DETECTION_SECONDS = 300.0
 
 _COLUMNS = [field.name for field in fields(Entry)]
-_CONTENT = ("action", "summary", "affects", "blocks")
 # Without the hint SQLite would walk all of a project's entries.
 _OPEN_CLAIMS = "INDEXED BY claims WHERE action = 'claimed' AND expires > ? AND project = ?"
 
@@ -53,10 +53,7 @@ class Pool:
 
     def post_all(self, author: Author, messages: Iterable[Message]) -> list[Receipt]:
         """All or none. A detected message is dropped if the last one is too recent."""
-        spelled = [
-            replace(message, affects=self.project.spell(message.affects[: 4 * LIMITS["affects"]]))
-            for message in messages
-        ]
+        spelled = [message.within(self.project) for message in messages]
         with self.database.transaction() as database:
             now = time.time()  # under the lock, so that times are in the order of writing
             mark_seen(database, self.project, author, now)
@@ -103,11 +100,15 @@ class Pool:
             order = "JOIN (SELECT key, value FROM json_each(?)) ON number = value ORDER BY key"
             return _select(database, order, json.dumps(numbers))
 
-    def claims(self) -> list[Entry]:
-        """Those that still hold, newest first."""
+    def claims(self, over: str = "", limit: int | None = None) -> list[Entry]:
+        """Those that still hold, newest first: all, or the ones that cover a path."""
         with self.database.transaction(write=False) as database:
-            clause = f"{_OPEN_CLAIMS} ORDER BY time DESC"
-            return _select(database, clause, time.time(), self.project.name)
+            rows = database.execute(
+                f"SELECT number, affects FROM entries {_OPEN_CLAIMS} ORDER BY time DESC",
+                [time.time(), self.project.name],
+            ).fetchall()
+        numbers = [number for number, affects in rows if not over or _spans(affects, [over])]
+        return self.numbered(numbers[:limit])
 
     def _add(self, database: sqlite3.Connection, entry: Entry, renew: bool) -> Receipt:
         if entry.action == "completed" and not entry.detected:
@@ -115,45 +116,56 @@ class Pool:
         if twin := self._twin(database, entry):
             if renew and entry.action == "claimed":
                 twin = replace(twin, expires=entry.expires, session_id=entry.session_id)
-                self._update(database, twin)
+                database.execute(
+                    "UPDATE entries SET expires = ?, session_id = ? WHERE project = ? AND id = ?",
+                    [twin.expires, twin.session_id, self.project.name, twin.id],
+                )
             return Receipt(twin, is_new=False)
         values = {"project": self.project.name, "subject": _subject(entry.topic), **vars(entry)}
+        values["digest"] = self._digest(entry)
         marks = ", ".join(f":{name}" for name in values)
         database.execute(f"INSERT INTO entries ({', '.join(values)}) VALUES ({marks})", values)
         return Receipt(entry, is_new=True)
 
     def _twin(self, database: sqlite3.Connection, entry: Entry) -> Entry | None:
-        """The same words, with nothing else said on the topic since: a second claim is news."""
-        earlier = _select(
+        """The same words, with no other action on the topic since: a second claim is news."""
+        twins = _select(
             database,
-            """INDEXED BY entries_by_subject WHERE project = ? AND subject = ? AND instance = ?
-            AND time BETWEEN ? AND ? ORDER BY time DESC""",
-            *(self.project.name, _subject(entry.topic), entry.instance),
-            *(entry.time - REPEAT_SECONDS, entry.time),
+            """AS twin WHERE digest = ?1 AND time BETWEEN ?2 AND ?3 AND NOT EXISTS (
+                SELECT 1 FROM entries INDEXED BY entries_by_instance
+                WHERE project = twin.project AND instance = twin.instance AND subject = twin.subject
+                    AND time > twin.time AND time <= ?3 AND action != twin.action
+            )""",
+            *(self._digest(entry), entry.time - REPEAT_SECONDS, entry.time),
         )
-        changed = next((other.time for other in earlier if other.action != entry.action), 0)
-        twins = (other for other in earlier if _content(other) == _content(entry))
-        return next((twin for twin in twins if twin.time >= changed), None)
+        return twins[-1] if twins else None
+
+    def _digest(self, entry: Entry) -> bytes:
+        words = [getattr(entry, name).casefold() for name in ("action", *LIMITS)]
+        return hashlib.sha256(
+            json.dumps([self.project.name, entry.instance, words]).encode()
+        ).digest()
 
     def _settle(self, database: sqlite3.Connection, done: Entry) -> None:
         """Finished work clears blockages on its topic, and ends its author's claims to it."""
+        subject = _subject(done.topic)
         database.execute(
             """UPDATE entries INDEXED BY entries_by_subject SET expires = :time
             WHERE project = :project AND subject = :subject AND time <= :time
                 AND action = 'blocked' AND expires IS NULL""",
-            {"time": done.time, "project": self.project.name, "subject": _subject(done.topic)},
+            {"time": done.time, "project": self.project.name, "subject": subject},
         )
-        clause = f"{_OPEN_CLAIMS} AND instance = ? AND time <= ?"
-        asked = done.time, self.project.name, done.instance, done.time
-        for claim in _select(database, clause, *asked):
-            if _subject(claim.topic) == _subject(done.topic) or _spans(done, claim):
-                self._update(database, replace(claim, expires=done.time))
-
-    def _update(self, database: sqlite3.Connection, entry: Entry) -> None:
-        database.execute(
-            "UPDATE entries SET expires = ?, session_id = ? WHERE project = ? AND id = ?",
-            [entry.expires, entry.session_id, self.project.name, entry.id],
-        )
+        claims = database.execute(
+            f"SELECT number, subject, affects FROM entries {_OPEN_CLAIMS} "
+            "AND instance = ? AND time <= ?",
+            [done.time, self.project.name, done.instance, done.time],
+        ).fetchall()
+        ended = [
+            (done.time, number)
+            for number, claimed, affects in claims
+            if claimed == subject or _spans(done.affects, listed_paths(affects))
+        ]
+        database.executemany("UPDATE entries SET expires = ? WHERE number = ?", ended)
 
     def _is_too_soon(self, database: sqlite3.Connection, entry: Entry) -> bool:
         clause = "WHERE project = ? AND instance = ? AND time > ? AND detected LIMIT 1"
@@ -163,17 +175,14 @@ class Pool:
 
 def _select(database: sqlite3.Connection, clause: str, *values: object) -> list[Entry]:
     rows = database.execute(f"SELECT {', '.join(_COLUMNS)} FROM entries {clause}", values)
-    return [Entry(**dict(row) | {"detected": bool(row["detected"])}) for row in rows]
+    return [Entry(**dict(row, detected=bool(row["detected"]))) for row in rows]
 
 
 def _subject(topic: str) -> str:
     return " ".join(topic.casefold().split())
 
 
-def _content(entry: Entry) -> list[str]:
-    return [getattr(entry, name).casefold() for name in _CONTENT]
-
-
-def _spans(done: Entry, claim: Entry) -> bool:
-    finished, claimed = done.paths, claim.paths
-    return bool(claimed) and all(any(covers(f, path) for f in finished) for path in claimed)
+def _spans(affects: str, paths: Sequence[str]) -> bool:
+    """Whether there are paths, and `affects` covers each."""
+    listed = listed_paths(affects)
+    return bool(paths) and all(any(covers(one, path) for one in listed) for path in paths)

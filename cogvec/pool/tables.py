@@ -9,11 +9,12 @@ _MIGRATIONS = (
         number INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, subject TEXT NOT NULL,
         id TEXT NOT NULL, time REAL NOT NULL, instance TEXT NOT NULL, session_id TEXT NOT NULL,
         action TEXT NOT NULL, topic TEXT NOT NULL, summary TEXT NOT NULL, affects TEXT NOT NULL,
-        blocks TEXT NOT NULL, detected INTEGER NOT NULL, expires REAL,
+        blocks TEXT NOT NULL, detected INTEGER NOT NULL, expires REAL, digest BLOB NOT NULL,
         UNIQUE (project, id)
     );
     CREATE INDEX entries_by_time ON entries (project, time);
-    CREATE INDEX entries_by_subject ON entries (project, subject, time);
+    CREATE INDEX entries_by_subject ON entries (project, subject, action, expires);
+    CREATE INDEX entries_by_digest ON entries (digest, time);
     CREATE INDEX entries_by_instance ON entries (project, instance, time);
     CREATE INDEX claims ON entries (expires) WHERE action = 'claimed';
     CREATE TABLE vectors (

@@ -111,10 +111,10 @@ def _entry(record: Record, pool: Pool) -> Entry:
         action if action in ACTIONS else "signaling",  # claude-cognitive takes any word
         topic.strip() or summary,
         summary,
-        "" if affects == _DETECTED else pool.project.spell(affects),
+        "" if affects == _DETECTED else affects,
         blocks,
         detected=affects == _DETECTED,
-    )
+    ).within(pool.project)
     author = Author(_name(record, "source_instance") or "?", _name(record, "session_id"))
     content = json.dumps([at, vars(author), vars(message)]).encode()
     entry = Entry.of(

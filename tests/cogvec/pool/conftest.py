@@ -1,0 +1,58 @@
+import json
+import time
+
+import pytest
+from click.testing import CliRunner
+
+from cogvec.cli import main
+from cogvec.home import Home
+from cogvec.pool.store import Pool
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """A repository with one file, as the working folder."""
+    root = (tmp_path / "app").resolve()
+    (root / ".git").mkdir(parents=True)
+    (root / "src").mkdir()
+    (root / "src/auth.py").touch()
+    monkeypatch.chdir(root)
+    return root
+
+
+@pytest.fixture
+def pool(home, project):
+    with Pool.open(Home.locate(), project) as opened:
+        yield opened
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Move the clock on by some minutes."""
+
+    def move(minutes):
+        monkeypatch.setattr(time, "time", lambda before=time.time: before() + 60 * minutes)
+
+    return move
+
+
+@pytest.fixture
+def cli():
+    def run(*words, **variables):
+        return CliRunner().invoke(
+            main, list(map(str, words)), env=variables, catch_exceptions=False
+        )
+
+    return run
+
+
+@pytest.fixture
+def report(cli):
+    """The JSON that a command prints."""
+
+    def run(*words, **variables):
+        result = cli(*words, "--json", **variables)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    return run
