@@ -33,15 +33,14 @@ def tables(shelf: Shelf) -> Iterator[Table]:
     """The indexes that this vault's format has. Cog's v2 has none."""
     if shelf.form == "v2":
         return
-    notes = shelf.written()
-    glacier = _glacier_table(shelf, notes)
+    glacier = _glacier_table(shelf)
     has_archive = any(row[5] for row in glacier.rows)
     if shelf.domains or has_archive or glacier.path in shelf.paths:
         yield glacier
     if shelf.domains or shelf.spelled("link-index.md") in shelf.paths:
-        yield _link_table(shelf, notes)
+        yield _link_table(shelf)
     domains = shelf.domains or _indexed_folders(shelf)
-    by_domain = [_domain_table(shelf, notes, domain, domains) for domain in domains]
+    by_domain = [_domain_table(shelf, domain, domains) for domain in domains]
     # Only v1 has these, and nothing else tells it from v0.
     if any(t.path in shelf.paths and _is_generated(shelf.note(t.path), t) for t in by_domain):
         yield from (table for table in by_domain if table.rows or table.path in shelf.paths)
@@ -94,21 +93,20 @@ def _row(cells: Iterable[str]) -> str:
     return "|" + "".join(f" {text} |" if text else " |" for text in texts)
 
 
-def _glacier_table(shelf: Shelf, notes: list[str]) -> Table:
+def _glacier_table(shelf: Shelf) -> Table:
     rows = []
-    for path in notes:
-        if path.casefold().startswith("glacier/"):
-            note = shelf.note(path)
-            cells = [", ".join(note.header.values.get(key, [])) for key in _GLACIER_KEYS]
-            summary = note.header.first("summary") or summary_of(note)
-            rows.append([path.partition("/")[2], *cells, summary])
+    for path in shelf.written("glacier/"):
+        note = shelf.note(path)
+        cells = [", ".join(note.header.values.get(key, [])) for key in _GLACIER_KEYS]
+        summary = note.header.first("summary") or summary_of(note)
+        rows.append([path.partition("/")[2], *cells, summary])
     columns = ("File", "Domain", "Type", "Tags", "Date Range", "Entries", "Summary")
     return Table(shelf.spelled("glacier/index.md"), "Glacier Index", columns, rows)
 
 
-def _link_table(shelf: Shelf, notes: list[str]) -> Table:
+def _link_table(shelf: Shelf) -> Table:
     names = ShelfNames(shelf)
-    live = {path for path in notes if tier_of(path) != "glacier"}
+    live = {path for path in shelf.written() if tier_of(path) != "glacier"}
     sources = defaultdict(set)
     for path in live:
         for mention in mentions(shelf.note(path)):
@@ -129,16 +127,14 @@ def _indexed_folders(shelf: Shelf) -> tuple[Domain, ...]:
     return tuple(Domain(folder, folder) for folder in sorted(folders, key=len, reverse=True))
 
 
-def _domain_table(
-    shelf: Shelf, notes: list[str], domain: Domain, domains: tuple[Domain, ...]
-) -> Table:
+def _domain_table(shelf: Shelf, domain: Domain, domains: tuple[Domain, ...]) -> Table:
     def owner(path: str) -> Domain | None:
         return next((d for d in domains if path.casefold().startswith(f"{d.path}/")), None)
 
     index = shelf.spelled(f"{domain.path}/INDEX.md")
     rows = [
         [path.split("/", domain.path.count("/") + 1)[-1], summary_of(shelf.note(path))]
-        for path in notes
+        for path in shelf.written(f"{domain.path}/")
         if tier_of(path) == "warm" and owner(path) is domain
     ]
     return Table(index, f"{domain.id.capitalize()} Index", ("File", "Summary"), rows)

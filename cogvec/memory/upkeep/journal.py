@@ -39,7 +39,8 @@ class Journal:
     @property
     def is_open(self) -> bool:
         """Whether a move began and the note still has its entries."""
-        return self.file.exists() and self.marker.exists()
+        # Writing follows links, and a cloned vault could plant one.
+        return all(file.is_file() and not file.is_symlink() for file in (self.file, self.marker))
 
     def steps(self) -> list[Step]:
         """Those of the open move."""

@@ -1,17 +1,20 @@
 """Moving entries from a note to its archives: first they arrive, and only then they leave."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
 
 from cogvec.editing import Draft
-from cogvec.memory.upkeep.glacier import add_entries, destinations
+from cogvec.memory.upkeep.archive import Archive
+from cogvec.memory.upkeep.glacier import destinations
 from cogvec.memory.upkeep.journal import Journal, Step
 from cogvec.memory.upkeep.rules import ENTITIES, Rule, due_entries, rules_for
 from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.units import BULLET, ITEM, Unit
-from cogvec_indexer.errors import CogvecError
+
+Plan = list[tuple[Unit, Step]]
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,14 @@ class Move:
 def finish_move(shelf: Shelf, source: str, today: date) -> list[Move]:
     """Complete the move that an earlier run left open, if there is one."""
     journal, moves = Journal(shelf.core, source), []
-    if journal.file.is_symlink() or journal.marker.is_symlink():
-        raise CogvecError(f"{journal.file.name} or {journal.marker.name} is a link. Delete it.")
     if journal.is_open and (steps := journal.steps()):
         name = PurePosixPath(steps[0].archive).name.casefold()
-        for rule in rules_for(shelf, source):
-            if name.startswith(rule.name):
-                draft = shelf.draft(source)
-                found = _still_there(rule.entries(parsed(draft)), steps)
-                moves = _carry_out(shelf, draft, rule, found, today, resumed=True)
+        for rule in (rule for rule in rules_for(shelf, source) if name.startswith(rule.name)):
+            draft = shelf.draft(source)
+            planned = _still_there(rule.entries(parsed(draft)), steps)
+            archives = _open_archives(shelf, draft, rule, (step.archive for _, step in planned))
+            changed = _prepare(draft, rule, archives, planned, today)
+            moves = _commit(shelf, draft, changed, planned)
     if shelf.writes:
         journal.close()
     return moves
@@ -42,24 +44,36 @@ def finish_move(shelf: Shelf, source: str, today: date) -> list[Move]:
 
 def move_due(shelf: Shelf, source: str, rule: Rule, today: date) -> list[Move]:
     """Archive what one rule says is due."""
-    if not due_entries(shelf, source, shelf.note(source), rule, today):
+    note = shelf.note(source)
+    if not (due := due_entries(shelf, source, note, rule, today)):
         return []  # so a note that cannot be edited is a fault only when it has to be
     draft = shelf.draft(source)
-    due = due_entries(shelf, source, parsed(draft), rule, today)
-    archives = destinations(shelf, source, rule, due, today)
-    held = {path: _copies(shelf.draft(path), rule) for path in set(archives)}
-    planned = []
-    for unit, path in zip(due, archives, strict=True):
-        held[path][unit.digest] += 1
-        planned.append((unit, Step(unit.digest, path, held[path][unit.digest])))
-    return _carry_out(shelf, draft, rule, planned, today, resumed=False)
+    if draft.lines != note.lines:
+        due = due_entries(shelf, source, parsed(draft), rule, today)
+    paths = destinations(shelf, source, rule, due, today)
+    archives = _open_archives(shelf, draft, rule, paths)
+    planned, added = [], Counter[tuple[str, str]]()
+    for unit, path in zip(due, paths, strict=True):
+        added[path, unit.digest] += 1
+        copies = archives[path].copies[unit.digest] + added[path, unit.digest]
+        planned.append((unit, Step(unit.digest, path, copies)))
+    changed = _prepare(draft, rule, archives, planned, today)
+    journal = Journal(shelf.core, source)
+    if shelf.writes:
+        journal.open([step for _, step in planned])
+    moves = _commit(shelf, draft, changed, planned)
+    if shelf.writes:
+        journal.close()
+    return moves
 
 
-def _copies(archive: Draft, rule: Rule) -> Counter[str]:
-    return Counter(unit.digest for unit in rule.entries(parsed(archive)))
+def _open_archives(
+    shelf: Shelf, source: Draft, rule: Rule, paths: Iterable[str]
+) -> dict[str, Archive]:
+    return {path: Archive(shelf, path, source, rule) for path in dict.fromkeys(paths)}
 
 
-def _still_there(entries: list[Unit], steps: list[Step]) -> list[tuple[Unit, Step]]:
+def _still_there(entries: list[Unit], steps: list[Step]) -> Plan:
     """An entry that a person has changed or removed since is no longer ours to move."""
     waiting: dict[str, deque[Step]] = defaultdict(deque)
     for step in steps:
@@ -67,39 +81,27 @@ def _still_there(entries: list[Unit], steps: list[Step]) -> list[tuple[Unit, Ste
     return [(unit, waiting[unit.digest].popleft()) for unit in entries if waiting[unit.digest]]
 
 
-def _carry_out(
-    shelf: Shelf,
-    source: Draft,
-    rule: Rule,
-    planned: list[tuple[Unit, Step]],
-    today: date,
-    resumed: bool,
-) -> list[Move]:
-    """Every draft is ready and checked before the first is written."""
-    counts = Counter(step.archive for _, step in planned)
-    archives = []
-    for path in counts:
-        archive = shelf.draft(path, like=source)
-        held = _copies(archive, rule)
-        missing = [
-            u for u, step in planned if step.archive == path and held[u.digest] < step.copies
-        ]
-        if missing:
-            add_entries(shelf, archive, source.path, rule, missing, today)
-            archives.append(archive)
-    if not planned:
-        return []
+def _prepare(
+    source: Draft, rule: Rule, archives: dict[str, Archive], planned: Plan, today: date
+) -> list[Draft]:
+    """Change and check every draft before the first is written. Returns the changed archives."""
+    missing = defaultdict(list)
+    for unit, step in planned:
+        if archives[step.archive].copies[unit.digest] < step.copies:
+            missing[step.archive].append(unit)
+    for path, units in missing.items():
+        archives[path].add(units, today)
     for unit, step in reversed(planned):
         _remove(source, rule, unit, step.archive)
     source.checked()
-    journal = Journal(shelf.core, source.path)
-    if shelf.writes and not resumed:
-        journal.open([step for _, step in planned])
+    return [archives[path].draft for path in missing]
+
+
+def _commit(shelf: Shelf, source: Draft, archives: list[Draft], planned: Plan) -> list[Move]:
     for archive in archives:
         shelf.put(archive)
-    shelf.put(source, via=journal.marker)
-    if shelf.writes:
-        journal.close()
+    shelf.put(source, via=Journal(shelf.core, source.path).marker)
+    counts = Counter(step.archive for _, step in planned)
     return [Move(source.path, path, count) for path, count in counts.items()]
 
 

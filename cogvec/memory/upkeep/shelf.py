@@ -28,20 +28,23 @@ class Shelf:
         listing = Scanner(core.root, sources, core.trusted, core.folder / "digests.json").scan()
         self.domains, self.form = listing.domains, format_of(core.root)
         self.paths = set(listing.digests)
+        self._outside = {path for path in self.paths if not self.is_inside(path)}
         self._notes: dict[str, Note] = {}
         self._drafts: dict[str, Draft] = {}
         self._before: dict[str, list[str]] = {}
 
     def own(self) -> list[str]:
         """The notes that lie in the vault itself, not in a further source or behind a link."""
-        return sorted(filter(self.is_inside, self.paths))
+        return sorted(self.paths - self._outside)
 
-    def written(self) -> list[str]:
-        """The vault's own notes that hold text and are not generated."""
+    def written(self, under: str = "") -> list[str]:
+        """The vault's own notes that hold text and are not generated. `under` is in lower case."""
         return [
             path
             for path in self.own()
-            if (lines := self.note(path).lines) and not is_generated(path, "\n".join(lines[:50]))
+            if path.casefold().startswith(under)
+            and (lines := self.note(path).lines)
+            and not is_generated(path, "\n".join(lines[:50]))
         ]
 
     def is_inside(self, path: str) -> bool:

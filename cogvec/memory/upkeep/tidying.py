@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from cogvec.core import Core, clear_errors
 from cogvec.editing import EditedMeanwhileError, sweep, writing
+from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.indexes import rebuild, tables
 from cogvec.memory.upkeep.journal import Journal
 from cogvec.memory.upkeep.moving import Move, finish_move, move_due
@@ -84,6 +85,8 @@ class _Run:
     def links(self) -> list[Relink]:
         # An open move knows its entries by their text, which must stay as it is.
         if any(Journal(self.shelf.core, path).is_open for path in self.skipped):
+            return []
+        if not any(archives_of(self.shelf, path) for path in self.shelf.own()):
             return []
         relinker = Relinker(self.shelf)
         mended = (self.attempt(p, partial(relinker.mend, p)) for p in self.shelf.written())

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from markdown_it import MarkdownIt
 
-from cogvec_indexer.dates import DateError, leading_date
+from cogvec_indexer.dates import DateError, find_dates, leading_date
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.markup import HIDDEN, hide_comments
 from cogvec_indexer.parse import MAX_NESTING, Note, Section
@@ -58,6 +58,11 @@ class Unit:
         """The day that it opens with, else the one that its fields give, else 0."""
         period = self.entry.period
         return opening_day(self.note.masked[self.start]) or (period.last if period else 0)
+
+    @property
+    def latest_day(self) -> int:
+        """`day`, else the last date in its text, as that is when a project ended."""
+        return self.day or max((period.first for period in find_dates(self.text)), default=0)
 
 
 def opening_day(line: str) -> int:

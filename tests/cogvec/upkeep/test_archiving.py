@@ -198,3 +198,11 @@ def test_a_trial_writes_nothing_and_shows_just_what_apply_does(cog, write):
     assert "\n-- 2025-12-20 [home]: Note 0.\n" in trial.diff
     assert "\n+[[glacier/personal/observations-home#2025-12-20]]\n" in trial.diff
     assert cog.tidy(root).diff == trial.diff
+
+
+def test_entries_of_mixed_shapes_stay_apart(cog, write):
+    log = "- 2025-01-01: Item\n### 2025-01-02\nDeep\n" + items(20, "## 2025-03-{day:02}\nN{n}\n")
+    archive = "glacier/dev-log-2025.md"
+    root = write({"dev-log.md": cog.l0 + log, archive: "### 2024-12-31\nOld"})
+    assert moved(cog.tidy(root)) == {archive: 6}
+    assert frontmatter(root / archive)["entries"] == 7

@@ -1,0 +1,103 @@
+"""Adding to an archive so that its frontmatter stays true."""
+
+import math
+from collections import Counter
+from datetime import date
+from pathlib import PurePosixPath
+
+import yaml
+
+from cogvec.editing import Draft
+from cogvec.memory.formats import header_lines
+from cogvec.memory.upkeep.rules import OBSERVATIONS, Rule
+from cogvec.memory.upkeep.shelf import Shelf, parsed
+from cogvec.memory.upkeep.units import ITEM, Unit
+from cogvec_indexer.dates import find_dates
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.frontmatter import Header, read_header, stated_summary
+from cogvec_indexer.layout import domain_of
+from cogvec_indexer.text import decode, split_lines
+
+
+class Archive:
+    """An archive for the entries of `source`, as it stands. It may not exist yet."""
+
+    def __init__(self, shelf: Shelf, path: str, source: Draft, rule: Rule) -> None:
+        self.draft, self._rule = shelf.draft(path, like=source), rule
+        detail = PurePosixPath(path).stem[len(rule.name) :].strip("-")
+        title = f"{rule.title} ({detail})" if detail else rule.title
+        self._domain = domain_of(source.path, shelf.domains) or "general"
+        self._summary = f"{title} from {source.path.rpartition('.')[0]}"
+        if not self.draft.lines:
+            self.draft.append(header_lines(shelf.form, self._summary, title))
+        self._held = rule.entries(parsed(self.draft))
+        self.copies = Counter(unit.digest for unit in self._held)
+        """How many of each entry it held when it was read."""
+
+    def add(self, units: list[Unit], today: date) -> None:
+        """Add entries word for word, once. Raises unless they would read back as they are."""
+        # The shallowest go last in the note, so adding them first moves no other place.
+        end = len(self.draft.lines)
+        for depth in sorted({unit.depth for unit in units}):
+            self._insert([unit for unit in units if unit.depth == depth], end)
+        self._describe(self._held + units, today)
+        expected = Counter(unit.digest for unit in self._held + units)
+        found = Counter(unit.digest for unit in self._rule.entries(parsed(self.draft)))
+        if found != expected or split_lines(decode(self.draft.checked())) != self.draft.lines:
+            raise CogvecError(
+                f"Its entries would not read the same in {self.draft.path}. "
+                "Close any open comment or code fence in either note, and save both as UTF-8."
+            )
+
+    def _insert(self, units: list[Unit], end: int) -> None:
+        """At the end, or before any section that would swallow them."""
+        old, depth = self.draft.lines, units[0].depth
+        place = next((unit.start for unit in self._held if unit.depth < depth), end)
+        gap = [] if depth == ITEM else [""]
+        lines = [line for unit in units for line in (*gap, *unit.lines)][len(gap) :]
+        joins_list = depth == ITEM and any(unit.end == place for unit in self._held[-1:])
+        before = [""] if place and old[place - 1].strip() and not joins_list else []
+        after = [""] if place < len(old) and old[place].strip() else []
+        self.draft.splice(place, place, before + lines + after)
+
+    def _describe(self, held: list[Unit], today: date) -> None:
+        header = read_header(self.draft.lines)
+        if not header.length:
+            header, place = Header(), int(bool(stated_summary(self.draft.lines[0])))
+            self.draft.splice(place, place, ["---", "---"])
+        days = [unit.latest_day for unit in held]
+        if not all(days):
+            days += [period.first for period in find_dates(header.first("date_range"))]
+        known = list(filter(None, days)) or [today.toordinal()]
+        listed = [tag.strip() for tags in header.values.get("tags", []) for tag in tags.split(",")]
+        tags = list(dict.fromkeys(listed + [tag for unit in held for tag in unit.entry.tags]))
+        fields = {
+            "type": header.first("type") or self._rule.type,
+            "domain": header.first("domain") or self._domain,
+            **({"tags": tags} if self._rule is OBSERVATIONS else {}),
+            "date_range": " to ".join(f"{date.fromordinal(f(known)):%Y-%m}" for f in (min, max)),
+            "entries": len(held),
+            "summary": header.first("summary") or self._summary,
+        }
+        for key, value in fields.items():
+            is_list = isinstance(value, list)
+            if (header.values.get(key) if is_list else header.first(key)) not in (
+                value,
+                str(value),
+            ):
+                self._set_field(key, value)
+
+    def _set_field(self, key: str, value: object) -> None:
+        """Rewrite the lines of this key alone; the rest of the frontmatter is someone's own."""
+        lines = self.draft.lines
+        opening, closing = [n for n, s in enumerate(lines) if s.rstrip() in ("---", "...")][:2]
+        keyed = (n for n in range(opening, closing) if lines[n].casefold().startswith(f"{key}:"))
+        start = next(keyed, closing)
+        stop = min(start + 1, closing)
+        while stop < closing and lines[stop].startswith((" ", "\t", "- ")):
+            stop += 1
+        style = None if isinstance(value, list) else False
+        text = yaml.safe_dump(
+            {key: value}, default_flow_style=style, allow_unicode=True, width=math.inf
+        )
+        self.draft.splice(start, stop, [text.rstrip("\n")])
