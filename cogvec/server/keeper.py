@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import pyarrow as pa
 import watchfiles
 
 from cogvec.core import clear_errors
@@ -129,3 +130,4 @@ class Keeper:
         indexer.scanner.save()
         self._activity.give_way(_SLICE_SECONDS)
         self.core.rehearse()
+        pa.default_memory_pool().release_unused()

@@ -42,19 +42,25 @@ def shared_vault(shared_home, tmp_path_factory):
 
 
 @pytest.fixture
-def vault(shared_vault, user, cli, monkeypatch):
+def load(cli, until):
+    """Have the daemon load the vault in the working folder, with all its vectors."""
+    return lambda root: until(lambda: f"{root}: ready\n" in cli("daemon", "start").stdout)
+
+
+@pytest.fixture
+def vault(shared_vault, user, load, monkeypatch):
     """A trusted vault in the working folder, loaded, which no test changes."""
     monkeypatch.chdir(shared_vault.parent)
-    assert f"{shared_vault}: ready\n" in cli("daemon", "start").stdout
+    load(shared_vault)
     return shared_vault
 
 
 @pytest.fixture
-def own_vault(tmp_path, write, cli):
+def own_vault(tmp_path, write, load):
     """The same, for one test to change."""
     root = write(NOTES, tmp_path / "memory")
     Home.locate().set_trust(root, True)
-    assert cli("daemon", "start").exit_code == 0
+    load(root)
     return root
 
 
@@ -113,7 +119,9 @@ def test_the_watcher_brings_edits_to_the_hook(own_vault, write, hook, until):
     assert "to save rent" in until(lambda: hook(QUESTION, session_id=next(sessions)))
 
 
-def test_a_strange_repository_is_not_opened_until_it_is_trusted(tmp_path, write, home, hook, cli):
+def test_a_strange_repository_is_not_opened_until_it_is_trusted(
+    tmp_path, write, home, hook, cli, load
+):
     write({"diary.md": "# Diary\n\nRedis and the job queue keep me awake."}, Path.home())
     root = write(NOTES | {".cogvec.toml": 'sources = ["~"]'}, tmp_path / "memory")
     (home / "config.toml").write_text("attach = []")  # so that the hook leaves it to the daemon
@@ -126,7 +134,7 @@ def test_a_strange_repository_is_not_opened_until_it_is_trusted(tmp_path, write,
     assert not Home.locate().index_folder(root).exists()
     write({".cogvec.toml": ""}, root)
     cli("trust")
-    cli("daemon", "start")
+    load(root)
     assert ANSWER in hook(QUESTION)
 
 
@@ -136,7 +144,6 @@ def test_a_broken_config_blocks_nothing_and_is_named(own_vault, write, hook, cli
     assert "modle" in last_fault().cause
     assert "modle" in cli("daemon", "status").stdout
     write({".cogvec.toml": ""}, own_vault)
-    cli("daemon", "start")
     assert ANSWER in hook(QUESTION)
 
 
