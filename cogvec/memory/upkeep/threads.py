@@ -11,23 +11,21 @@ from cogvec.core import Core, clear_errors
 from cogvec.editing import Draft, edit
 from cogvec.memory.formats import header_lines
 from cogvec.memory.upkeep.glacier import archives_of, slug
-from cogvec.memory.upkeep.linking import anchor_key, link_name, timeline_of, unlinked, words_of
+from cogvec.memory.upkeep.linking import anchor_key, link_name, timeline_of, words_of
 from cogvec.memory.upkeep.rules import rules_for
 from cogvec.memory.upkeep.shelf import Shelf, ShelfNames, parsed
-from cogvec.memory.upkeep.topics import events_of, is_event, is_in_timeline
+from cogvec.memory.upkeep.topics import events_of, on_topic
 from cogvec.memory.upkeep.units import Unit, find_units, undated
 from cogvec.schemas.discovery import find_candidates
-from cogvec.schemas.members import Member, read_units
+from cogvec.schemas.members import Member
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.indexer import Progress
 from cogvec_indexer.layout import domain_of
 from cogvec_indexer.markup import links_in, plain
-from cogvec_indexer.terms import content_ids
 from cogvec_indexer.text import shorten
 
 MAX_TOPIC_CHARS = 100
 MAX_ENTRIES = 500
-_ON_TOPIC = 0.33  # cosine, for an entry that lacks some of the topic's words
 _EXCERPT_CHARS = 300
 _MARKUP = re.compile(r"[<>\[\]`#%|\x00-\x1f\x7f\ud800-\udfff]")
 _RELATIVE_LINK = re.compile(r"\[([^\[\]]{0,500})\]\([^\s():]{1,500}\)")  # would break on the way
@@ -56,14 +54,12 @@ def raise_thread(core: Core, topic: str, progress: Progress | None = None) -> Th
     shelf = Shelf(core)
     alike = [path for path in shelf.own() if slug(PurePosixPath(path).stem) == name]
     existing = next((path for path in alike if _is_thread(shelf, path)), None)
-    found = _on_topic(core, topic.replace("-", " "))
+    found = on_topic(shelf, topic)
     if not existing:
         named = [c for c in find_candidates(core) if c.name == name]
         found = [member for candidate in named for member in events_of(shelf, candidate)] + found
-    events = [
-        m for m in dict.fromkeys(found) if m.path != existing and not is_in_timeline(shelf, m)
-    ]
-    events = [member for member in events if shelf.is_inside(member.path)][:MAX_ENTRIES]
+    events = [m for m in dict.fromkeys(found) if m.path != existing and shelf.is_inside(m.path)]
+    del events[MAX_ENTRIES:]
     if not (events or existing):
         raise CogvecError(f"No dated entry is about {topic!r}. Try `cogvec recall` for its words.")
     events.sort(key=lambda member: (member.date, member.path, member.start_line))
@@ -77,20 +73,6 @@ def _is_thread(shelf: Shelf, path: str) -> bool:
     note = shelf.note(path)
     spine = {anchor_key(section.trail[-1]) for section in note.sections[1:]}
     return bool(spine & {"timeline", "currentstate"}) and not rules_for(shelf, path)
-
-
-def _on_topic(core: Core, topic: str) -> list[Member]:
-    """The dated entries that hold all the topic's words or lie close to it, closest first."""
-    _, units, vectors = read_units(core.indexer)
-    cosines = vectors @ core.indexer.model.embed_query(topic)
-    wanted, today = set(content_ids(topic)), date.today().isoformat()
-    found = []
-    for cosine, unit in sorted(zip(cosines, units, strict=True), key=lambda pair: -pair[0]):
-        if is_event(member := unit.member) and str(member.date) <= today:
-            held = set(content_ids(" ".join([unlinked(member.text), *unit.tags])))
-            if cosine >= _ON_TOPIC or (wanted and wanted <= held):
-                found.append(member)
-    return found
 
 
 def _new_path(shelf: Shelf, name: str, events: list[Member]) -> str:

@@ -1,5 +1,6 @@
-"""Topics that keep coming up, taken from the clusters that schemas are made of."""
+"""The entries on a topic, and the topics that keep coming up in the schemas' clusters."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
@@ -8,11 +9,15 @@ from cogvec.memory.upkeep.linking import timeline_of
 from cogvec.memory.upkeep.shelf import Shelf
 from cogvec.memory.upkeep.units import opening_day
 from cogvec.schemas.discovery import Candidate
-from cogvec.schemas.members import Member
+from cogvec.schemas.members import Member, Unit, read_units
 from cogvec_indexer.layout import domain_of
+from cogvec_indexer.terms import content_ids
 
 MIN_ENTRIES = 3
 _THREAD_DAYS = 14
+_RELATED = 0.33  # the least cosine to a topic, for a text that does not plainly name it
+_NEAR_BEST = 0.75  # the share of the best cosine, for a text that lacks its words
+_SHORT_CHARS = 500
 
 
 @dataclass(frozen=True)
@@ -30,15 +35,41 @@ class Topic:
     """What to run to act on it."""
 
 
-def is_event(member: Member) -> bool:
-    """Whether it tells what happened on a day. Tasks, entities and facts have dates too."""
-    return bool(member.date) and (member.scope != "entry" or bool(opening_day(member.text)))
+def is_event(shelf: Shelf, member: Member) -> bool:
+    """Whether it is a first telling of what happened on a day. Tasks and plans have dates too."""
+    is_past = member.date is not None and member.date <= date.today().isoformat()
+    is_told = member.scope != "entry" or bool(opening_day(member.text))
+    return is_past and is_told and not is_in_timeline(shelf, member)
 
 
 def events_of(shelf: Shelf, candidate: Candidate) -> list[Member]:
-    """Oldest first. A timeline only repeats other entries."""
-    events = [m for m in candidate.members if is_event(m) and not is_in_timeline(shelf, m)]
+    """Oldest first."""
+    events = [member for member in candidate.members if is_event(shelf, member)]
     return sorted(events, key=lambda member: (member.date, member.path, member.start_line))
+
+
+def on_topic(shelf: Shelf, topic: str) -> list[Member]:
+    """The events that name a topic or lie close to it, closest first."""
+    indexer, topic = shelf.core.indexer, topic.replace("-", " ")
+    _, units, vectors = read_units(indexer)
+    cosines = (vectors @ indexer.model.embed_query(topic)).tolist()
+    scored = [(c, u) for c, u in zip(cosines, units, strict=True) if is_event(shelf, u.member)]
+    scored.sort(key=lambda pair: -pair[0])
+    near = max(_RELATED, _NEAR_BEST * scored[0][0]) if scored else _RELATED
+    return [u.member for c, u in scored if c >= near or _names(u, topic, c >= _RELATED)]
+
+
+def _names(unit: Unit, topic: str, is_related: bool) -> bool:
+    """A test that "runs" is not about running, nor is a long note that says so once."""
+    tags, text = " ".join(unit.tags), unit.member.text
+    stems = set(content_ids(topic))
+    if stems and stems <= set(content_ids(f"{tags} {text}" if is_related else tags)):
+        return True
+    return len(text) <= _SHORT_CHARS and _words(topic) <= _words(f"{tags} {text}")
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def is_in_timeline(shelf: Shelf, member: Member) -> bool:

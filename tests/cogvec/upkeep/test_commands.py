@@ -166,3 +166,15 @@ def test_the_briefing(cog, root, write):
             t["domains"] for t in found[key] if "sourdough" in t["terms"]
         ]
     assert "[med] Later" in run(root, "briefing", "--days", "8").stdout
+
+
+def test_a_thread_takes_what_is_tagged_and_not_a_stray_word_or_a_plan(cog, write):
+    lines = [
+        f"- {ago(9)} [running]: New shoes.",
+        f"- {ago(8)} [work]: The invoice script runs twice at the end of the tax year.",
+        f"- {ago(-3)} [running]: Race day.",
+    ]
+    root = write({"p/observations.md": cog.l0_v2 + "\n".join(lines)})
+    raised = run(root, "thread", "raise", "running", "--json")
+    assert raised["added"] == [f"- {ago(9)}: New shoes. [[p/observations]]"]
+    assert (root / "p/running.md").read_text().startswith('---\nl0: "Thread: Running"\n---\n')
