@@ -23,7 +23,7 @@ from cogvec_indexer.vectors import Floats, Mask
 CO_ACTIVATION = 0.35  # also what a trigger adds, and the least that a pinned note has
 
 _LINK, _LINK_CEILING, _MAX_LINKED = 0.3, 0.5, 3
-_CARRIED_ODDS = 4.0  # what a note's score of 1 adds to the log odds of its passages
+_CARRIED_ODDS = 3.0  # what a note's score of 1 adds to the log odds of its passages
 _FAINT = 0.02
 _PASSAGES = 30
 _RECENT_PROMPTS = 24

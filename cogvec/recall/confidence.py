@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from cogvec.recall.evidence import Evidence
-from cogvec.recall.meaning import sample_of
+from cogvec.recall.meaning import Meaning, sample_of
 from cogvec.recall.probes import probes_of
 from cogvec.recall.ranking import Ranking
 from cogvec_indexer.catalog import Catalog
@@ -22,22 +22,26 @@ from cogvec_models import Embedder
 
 # A logistic model, in log odds.
 WEIGHTS = {
-    "above_chance": 1.2,
-    "above_unrelated": 0.5,
-    "words": 1.1,
-    "identifier": 6.0,
-    "length": 1.5,
-    "routine": -1.2,
-    "general": -0.5,
-    "bias": -10.0,
+    "above_chance": 0.6,
+    "affinity": 2.5,
+    "breadth": 6.2,
+    "small_vault": -4.2,
+    "small_vault_match": 2.2,
+    "words": 0.9,
+    "identifier": 10.0,
+    "length": 1.4,
+    "routine": -1.15,
+    "general": -1.25,
+    "bias": -8.0,
 }
 
 _LEADERS = 5
-_PER_POINT_BEHIND = 0.8
-_CEILING = 4.0  # however sure the best match, those far behind it are not
+_PER_POINT_BEHIND = 1.1
+_CEILING = 4.5  # however sure the best match, those far behind it are not
 _SAMPLE = 24_000
 _CHANCE_PERCENTILE = 90
-_SMALL_VAULT = 1_000
+_FEW_PASSAGES = 50
+_QUICK_TO_MEASURE = 1_000
 
 
 @dataclass(frozen=True)
@@ -81,20 +85,32 @@ def clues(asked: Evidence, rows: Rows, model: Embedder) -> dict[str, Floats | fl
         "length": math.log(min(max(len(asked.rarities), 1), 10)),
         "bias": 1.0,
     }
-    if asked.meaning:
-        scale, cosines = _scale_of(catalog, model), asked.meaning.cosines(rows)
-        cosines = np.where(cosines, cosines, scale.chance)  # not embedded yet
-        routine, general = probes_of(model).closeness(asked.meaning.vector)
-        found |= {"routine": routine, "general": general}
-        found["above_chance"] = (cosines - scale.chance) / scale.spread
-        found["above_unrelated"] = (cosines - scale.mean) / scale.spread
-    return found
+    return found | (_clues_of_meaning(asked.meaning, rows, model) if asked.meaning else {})
+
+
+def _clues_of_meaning(meaning: Meaning, rows: Rows, model: Embedder) -> dict[str, Floats | float]:
+    scale, cosines = _scale_of(meaning.catalog, model), meaning.cosines(rows)
+    cosines = np.where(cosines, cosines, scale.chance)  # not embedded yet
+    routine, general = probes_of(model).closeness(meaning.vector)
+    # A prompt on the vault's subjects is nearer to all of it, and tells its parts further apart,
+    # than a probe. A few notes cannot show that, so there the match itself counts for more.
+    mean, spread = meaning.scales[PASSAGE]
+    small = _FEW_PASSAGES / (_FEW_PASSAGES + scale.passages)
+    return {
+        "above_chance": (cosines - scale.chance) / scale.spread,
+        "affinity": (1 - small) * (mean - scale.mean) / scale.spread,
+        "breadth": (1 - small) * math.log(spread / scale.spread),
+        "small_vault": small,
+        "small_vault_match": small * (cosines - scale.mean) / scale.spread,
+        "routine": routine,
+        "general": general,
+    }
 
 
 def _scale_of(catalog: Catalog, model: Embedder) -> _Scale:
     """A few edits do not move a large vault's scale, so it is kept until its size is another."""
     rows, known = catalog.derive(_embedded_passages), _scales.get(catalog)
-    slack = 0 if len(rows) < _SMALL_VAULT else len(rows) / 10
+    slack = 0 if len(rows) < _QUICK_TO_MEASURE else len(rows) / 10
     if known is None or abs(known.passages - len(rows)) > slack:
         _scales[catalog] = known = _measure(catalog, rows, probes_of(model).vectors)
     return known

@@ -23,10 +23,11 @@ class Meaning:
     def __init__(self, catalog: Catalog, vector: Floats) -> None:
         self.catalog, self.vector = catalog, vector
         cosines = [sample @ vector for sample in catalog.derive(_samples)]
-        self._scales = [
+        self.scales = [
             (float(c.mean()), max(float(c.std()), _MIN_SPREAD)) if len(c) else (0.0, 1.0)
             for c in cosines
         ]
+        """The mean and spread of the cosines at each level."""
 
     def cosines(self, rows: Rows) -> Floats:
         """A row that still waits for its vector borrows its section's, else its note's."""
@@ -37,7 +38,7 @@ class Meaning:
 
     def scores(self, rows: Rows, level: int) -> Floats:
         """Z-scores of rows of one level. With no vector to go by, a row counts as average."""
-        (mean, spread), cosines = self._scales[level], self.cosines(rows)
+        (mean, spread), cosines = self.scales[level], self.cosines(rows)
         return np.where(cosines, (cosines - mean) / spread, 0).astype(np.float32)
 
 

@@ -68,7 +68,7 @@ def test_a_follow_up_draws_on_the_topic_and_a_new_topic_wins(agent):
 
     agent = agent(
         {
-            "pump.md": machine("Heat pump", "It draws 2 kW.", "The warranty runs out in 2031."),
+            "pump.md": machine("Heat pump", "It draws 2 kW.", "The warranty ends in 2031."),
             "car.md": machine("Electric car", "It charges at 11 kW.", "The warranty ends in 2029."),
         }
     )
