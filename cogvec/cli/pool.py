@@ -95,7 +95,7 @@ def list_(
 def search(text: tuple[str, ...], k: int, as_json: bool) -> None:
     """Find entries by meaning, words or path."""
     from cogvec.core import clear_errors
-    from cogvec.pool.matching import search_pool
+    from cogvec.pool.search import search_pool
 
     query = " ".join(text)
     with open_pool() as shared, clear_errors():

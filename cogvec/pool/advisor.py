@@ -15,7 +15,7 @@ from cogvec.pool.project import Project
 from cogvec.pool.replies import post_reply
 from cogvec.pool.store import Pool
 from cogvec.pool.tables import pool_database
-from cogvec.pool.words import telling_terms
+from cogvec.pool.terms import telling_terms
 from cogvec_indexer.text import shorten
 from cogvec_models import Embedder
 

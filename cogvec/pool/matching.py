@@ -1,18 +1,18 @@
 """Finding the entries that a text is about: by meaning, by words and by path."""
 
+import sqlite3
 import threading
-import time
 from array import array
 from dataclasses import dataclass
 
 import numpy as np
 
-from cogvec.pool.entries import Author, Entry, valid
+from cogvec.pool.entries import Author, Entry
 from cogvec.pool.meanings import Meanings
 from cogvec.pool.project import Project, named_paths
 from cogvec.pool.store import Pool
-from cogvec.pool.words import Words, telling_terms
-from cogvec_indexer.errors import CogvecError
+from cogvec.pool.terms import telling_terms
+from cogvec.pool.words import Words
 from cogvec_indexer.vectors import Floats
 from cogvec_models import Embedder
 
@@ -24,7 +24,6 @@ _SEARCH_SHARE = 0.6  # of the bar: someone who searches would rather see a doubt
 _MOST_WORDS = 0.6
 _MAX_PATHS = 20
 _EMBEDDED_CHARS = 400
-_SEARCH_CHARS = 2_000
 _BATCH_ROWS, _BATCH_CHARS = 32, 2_500
 _KINDS = ("path", "meaning", "words")
 
@@ -49,7 +48,7 @@ class Matcher:
 
     def _clear(self) -> None:
         self._numbers, self._times = array("q"), array("d")
-        self._authors: dict[Author, int] = {}
+        self._authors: dict[tuple[str, str], int] = {}
         self._author_of = array("q")
         self._texts: list[str] = []
         self._last_id = ""
@@ -63,7 +62,10 @@ class Matcher:
             fingerprint = self._model.fingerprint if self._model else ""
             with self._pool.database.transaction(write=False) as database:
                 rows = database.execute(
-                    """SELECT entries.*, vector FROM entries NOT INDEXED
+                    f"""SELECT entries.number, id, time, instance, session_id,
+                        substr(topic || '. ' || summary, 1, {_EMBEDDED_CHARS}),
+                        affects, terms, vector
+                    FROM entries NOT INDEXED
                     LEFT JOIN vectors ON model = ? AND vectors.number = entries.number
                     WHERE entries.number >= ? AND project = ? AND time >= ?
                     ORDER BY entries.number""",
@@ -72,23 +74,27 @@ class Matcher:
             if last and (not rows or rows.pop(0)["id"] != self._last_id):  # another file by now
                 self._clear()
                 return self.refresh()
-            stored = {}
-            for row in rows:
-                if row["vector"]:
-                    stored[len(self._numbers)] = np.frombuffer(row["vector"], "<f2")
-                author = Author(row["instance"], row["session_id"])
-                self._author_of.append(self._authors.setdefault(author, len(self._authors)))
-                self._numbers.append(row["number"])
-                self._times.append(row["time"])
-                text = f"{row['topic']}. {row['summary']}"
-                self._texts.append(text[:_EMBEDDED_CHARS])
-                self._words.add(f"{text} {row['blocks']}", row["affects"])
-                self._last_id = row["id"]
-            if self._meanings and rows:
-                self._meanings.grow(len(self._numbers))
-                if stored:
-                    self._meanings.put(list(stored), np.array(list(stored.values()), np.float32))
-            return None
+            return self._take_in(rows) if rows else None
+
+    def _take_in(self, rows: list[sqlite3.Row]) -> None:
+        numbers, ids, times, instances, sessions, texts, affects, terms, vectors = zip(
+            *rows, strict=True
+        )
+        stored = [row for row, vector in enumerate(vectors, len(self._numbers)) if vector]
+        known = self._authors
+        self._author_of.extend(
+            known.setdefault(a, len(known)) for a in zip(instances, sessions, strict=True)
+        )
+        self._numbers.extend(numbers)
+        self._times.extend(times)
+        self._texts += texts
+        self._last_id = ids[-1]
+        self._words.add(list(terms), list(affects))
+        if self._meanings:
+            self._meanings.grow(len(self._numbers))
+        if self._meanings and stored:
+            halves = np.frombuffer(b"".join(filter(None, vectors)), "<f2").reshape(len(stored), -1)
+            self._meanings.put(stored, halves.astype(np.float32))
 
     @property
     def pending(self) -> int:
@@ -129,7 +135,7 @@ class Matcher:
             if not self._numbers:
                 return []
             scores = np.max([self._scores(view, project) for view in views], axis=0)
-            is_own = np.array([author.is_same(listener) for author in self._authors])
+            is_own = np.array([listener.is_same(Author(*names)) for names in self._authors])
             scores[:, is_own[np.array(self._author_of)] | (np.array(self._times) < since)] = 0
             return self._best(scores, 1, k)
 
@@ -165,25 +171,3 @@ class Matcher:
             Match(entry, round(float(best[row]), 3), _KINDS[scores[:, row].argmax()])
             for entry, row in zip(entries, rows, strict=False)
         ]
-
-
-@dataclass(frozen=True)
-class Found:
-    """The matches of a search, best first."""
-
-    matches: list[Match]
-    pending: int
-    """Entries that there was no time to embed. They were matched by words and paths."""
-
-
-def search_pool(
-    pool: Pool, text: str, model: Embedder | None, k: int = 10, seconds: float = 10
-) -> Found:
-    """Search all of a pool, after embedding new entries for `seconds` at most."""
-    if not text.strip():
-        raise CogvecError("The search is empty.")
-    matcher, deadline = Matcher(pool, model), time.monotonic() + seconds
-    matcher.refresh()
-    while matcher.pending and time.monotonic() < deadline:
-        matcher.embed()
-    return Found(matcher.search(valid(text[:_SEARCH_CHARS]), k), matcher.pending)

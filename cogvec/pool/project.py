@@ -78,13 +78,23 @@ def named_paths(text: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def covers(pattern: str, path: str) -> bool:
-    """Whether `pattern` is that path, a folder above it, or a glob that fits it."""
-    if pattern in (path, ".") or path.startswith(f"{pattern}/"):
+def covers(affects: str, path: str) -> bool:
+    """Whether a list of things holds that path, a folder above it, or a glob that fits it."""
+    listed = listed_paths(affects)
+    if not _with_folders(path).isdisjoint(listed):
         return True
     # Brackets are left alone: they are in the file names of many web frameworks.
-    globs = {pattern, pattern.replace("**/", "")} if "*" in pattern else ()
-    return any(fnmatchcase(path, glob.replace("[", "[[]")) for glob in globs)
+    return "*" in affects and any(
+        fnmatchcase(path, glob.replace("[", "[[]"))
+        for pattern in listed
+        for glob in (pattern, pattern.replace("**/", ""))
+        if "*" in pattern
+    )
+
+
+@lru_cache(maxsize=10_000)
+def _with_folders(path: str) -> frozenset[str]:
+    return frozenset([".", path, *(path[:at] for at, letter in enumerate(path) if letter == "/")])
 
 
 def _looks_like_name(word: str) -> bool:

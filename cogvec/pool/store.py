@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -15,10 +15,12 @@ from cogvec.pool.entries import LIMITS, Author, Entry, Message, valid
 from cogvec.pool.presence import mark_seen
 from cogvec.pool.project import Project, covers, listed_paths
 from cogvec.pool.tables import pool_database
+from cogvec.pool.terms import stored_terms
 
 REPEAT_SECONDS = 3_600.0
 DETECTION_SECONDS = 300.0
 
+_PAGE = 200
 _COLUMNS = [field.name for field in fields(Entry)]
 # Without the hint SQLite would walk all of a project's entries.
 _OPEN_CLAIMS = "INDEXED BY claims WHERE action = 'claimed' AND expires > ? AND project = ?"
@@ -67,10 +69,12 @@ class Pool:
     def restore(self, entries: Iterable[Entry]) -> int:
         """Add entries under their own ids and times. Returns how many were new."""
         known, added = "SELECT 1 FROM entries WHERE project = ? AND id = ?", 0
-        with self.database.transaction() as database:
-            for entry in sorted(entries, key=lambda entry: entry.time):
-                if not database.execute(known, [self.project.name, entry.id]).fetchone():
-                    added += self._add(database, entry, renew=False).is_new
+        ordered = sorted(entries, key=lambda entry: entry.time)
+        for first in range(0, len(ordered), _PAGE):  # so that agents can post in between
+            with self.database.transaction() as database:
+                for entry in ordered[first : first + _PAGE]:
+                    if not database.execute(known, [self.project.name, entry.id]).fetchone():
+                        added += self._add(database, entry, renew=False).is_new
         return added
 
     def entries(
@@ -107,7 +111,7 @@ class Pool:
                 f"SELECT number, affects FROM entries {_OPEN_CLAIMS} ORDER BY time DESC",
                 [time.time(), self.project.name],
             ).fetchall()
-        numbers = [number for number, affects in rows if not over or _spans(affects, [over])]
+        numbers = [number for number, affects in rows if not over or covers(affects, over)]
         return self.numbered(numbers[:limit])
 
     def _add(self, database: sqlite3.Connection, entry: Entry, renew: bool) -> Receipt:
@@ -122,7 +126,7 @@ class Pool:
                 )
             return Receipt(twin, is_new=False)
         values = {"project": self.project.name, "subject": _subject(entry.topic), **vars(entry)}
-        values["digest"] = self._digest(entry)
+        values |= {"digest": self._digest(entry), "terms": stored_terms(entry)}
         marks = ", ".join(f":{name}" for name in values)
         database.execute(f"INSERT INTO entries ({', '.join(values)}) VALUES ({marks})", values)
         return Receipt(entry, is_new=True)
@@ -163,7 +167,7 @@ class Pool:
         ended = [
             (done.time, number)
             for number, claimed, affects in claims
-            if claimed == subject or _spans(done.affects, listed_paths(affects))
+            if claimed == subject or _spans(done.affects, affects)
         ]
         database.executemany("UPDATE entries SET expires = ? WHERE number = ?", ended)
 
@@ -182,7 +186,5 @@ def _subject(topic: str) -> str:
     return " ".join(topic.casefold().split())
 
 
-def _spans(affects: str, paths: Sequence[str]) -> bool:
-    """Whether there are paths, and `affects` covers each."""
-    listed = listed_paths(affects)
-    return bool(paths) and all(any(covers(one, path) for one in listed) for path in paths)
+def _spans(finished: str, claimed: str) -> bool:
+    return bool(claimed) and all(covers(finished, path) for path in listed_paths(claimed))

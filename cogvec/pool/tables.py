@@ -10,13 +10,13 @@ _MIGRATIONS = (
         id TEXT NOT NULL, time REAL NOT NULL, instance TEXT NOT NULL, session_id TEXT NOT NULL,
         action TEXT NOT NULL, topic TEXT NOT NULL, summary TEXT NOT NULL, affects TEXT NOT NULL,
         blocks TEXT NOT NULL, detected INTEGER NOT NULL, expires REAL, digest BLOB NOT NULL,
-        UNIQUE (project, id)
+        terms BLOB NOT NULL, UNIQUE (project, id)
     );
     CREATE INDEX entries_by_time ON entries (project, time);
     CREATE INDEX entries_by_subject ON entries (project, subject, action, expires);
     CREATE INDEX entries_by_digest ON entries (digest, time);
     CREATE INDEX entries_by_instance ON entries (project, instance, time);
-    CREATE INDEX claims ON entries (expires) WHERE action = 'claimed';
+    CREATE INDEX claims ON entries (expires, project, instance) WHERE action = 'claimed';
     CREATE TABLE vectors (
         model TEXT NOT NULL, number INTEGER NOT NULL REFERENCES entries, vector BLOB NOT NULL,
         PRIMARY KEY (model, number)

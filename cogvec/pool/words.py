@@ -1,33 +1,17 @@
-"""The words and paths of entries, held in memory so that a prompt looks up only its own."""
+"""The terms of many entries, sorted in memory so that a prompt looks up only its own."""
 
 import math
-from array import array
 from collections import defaultdict
 
 import numpy as np
 
-from cogvec.pool.project import covers, listed_paths
-from cogvec_indexer.terms import Term, content_ids, query_terms
+from cogvec.pool.project import covers
+from cogvec.pool.terms import path_terms
+from cogvec_indexer.postings import Rows
+from cogvec_indexer.terms import Term
 from cogvec_indexer.vectors import Floats, Mask
 
-MAX_TERMS = 64
-
-# Any request may hold these, so they say nothing of its subject.
-_ROUTINE = frozenset(
-    content_ids(
-        """add again ahead bug build change check code commit continue create delete do error fail
-        file fine fix get go good great help implement issue keep let look make need new next now
-        ok okay one please problem push refactor remove run see show sound start sure task test
-        thank thing try up update use want work write yes"""
-    )
-)
-
-
-def telling_terms(text: str, or_any: bool = False) -> list[Term]:
-    """The terms that say what a text is about."""
-    terms = query_terms(text)
-    telling = [term for term in terms if not term.is_stop_word and term.id not in _ROUTINE]
-    return (terms if or_any and not telling else telling)[:MAX_TERMS]
+_ROW_BITS = 31
 
 
 class Words:
@@ -35,22 +19,18 @@ class Words:
 
     def __init__(self) -> None:
         self._count = 0
-        self._holders: dict[int, array[int]] = defaultdict(lambda: array("q"))
-        self._listed: dict[str, list[int]] = defaultdict(list)
-        self._parts: dict[str, list[int]] = defaultdict(list)
-        self._globs: set[str] = set()
+        self._pairs = np.zeros(0, np.int64)  # a term in the high bits, a row in the low ones
+        self._globs: dict[str, list[int]] = defaultdict(list)
 
-    def add(self, text: str, affects: str) -> None:
-        """Take in one more entry."""
-        row, self._count = self._count, self._count + 1
-        for term in set(content_ids(f"{text} {affects}")):
-            self._holders[term].append(row)
-        for path in listed_paths(affects):
-            self._listed[path].append(row)
-            if "*" in path:
-                self._globs.add(path)
-            for part in _parts_of(path):
-                self._parts[part].append(row)
+    def add(self, terms: list[bytes], affects: list[str]) -> None:
+        """Take in more entries, by their stored terms and what they affect."""
+        rows = np.repeat(self._count + np.arange(len(terms)), [len(ids) // 4 for ids in terms])
+        pairs = np.sort(np.frombuffer(b"".join(terms), "<u4").astype(np.int64) << _ROW_BITS | rows)
+        self._pairs = np.insert(self._pairs, self._pairs.searchsorted(pairs), pairs)
+        for row, listed in enumerate(affects, self._count):
+            if "*" in listed:
+                self._globs[listed].append(row)
+        self._count += len(terms)
 
     def overlap(self, terms: list[Term]) -> tuple[Floats, Floats]:
         """How many of the terms each row holds, and what share, with rare ones counting more.
@@ -60,7 +40,7 @@ class Words:
         counts, shares = np.zeros((2, self._count), np.float32)
         total = 0.0
         for term in terms:
-            rows = np.array(self._holders.get(term.id, ()), np.intp)
+            rows = self._holders(term.id)
             total += (weight := math.log(2 + self._count / max(len(rows), 1)))
             counts[rows] += 1 + term.is_identifier
             shares[rows] += weight
@@ -69,21 +49,15 @@ class Words:
     def touching(self, paths: list[str]) -> Mask:
         """The rows that list one of the paths, something in it, or a folder or glob over it."""
         found = np.zeros(self._count, bool)
-        for path in paths:
-            path = path.removeprefix("./").rstrip("/")
-            found[self._parts.get(path, [])] = True
-            globs = [glob for glob in self._globs if covers(glob, path)]
-            for above in (*_folders_of(path), *globs):
-                found[self._listed.get(above, [])] = True
+        for path in (path.removeprefix("./").rstrip("/") for path in paths):
+            for term in path_terms(path):
+                found[self._holders(term)] = True
+            for affects, rows in self._globs.items():
+                if covers(affects, path):
+                    found[rows] = True
         return found
 
-
-def _parts_of(path: str) -> set[str]:
-    """What a person may call `a/b/c.py`: that, `b/c.py`, `c.py`, or the folder `a/b`."""
-    steps = path.split("/")[-20:]
-    return {path, *("/".join(steps[n:]) for n in range(len(steps))), *_folders_of(path)[1:]}
-
-
-def _folders_of(path: str) -> list[str]:
-    steps = path.split("/")[:20]
-    return ["/".join(steps[:n]) for n in range(1, len(steps))]
+    def _holders(self, term: int) -> Rows:
+        start, stop = self._pairs.searchsorted([term << _ROW_BITS, (term + 1) << _ROW_BITS])
+        rows: Rows = self._pairs[start:stop] - (term << _ROW_BITS)
+        return rows

@@ -1,0 +1,53 @@
+"""The words and paths by which an entry is found. They are stored with it, as 32-bit hashes."""
+
+import struct
+import zlib
+
+from cogvec.pool.entries import Entry
+from cogvec.pool.project import listed_paths
+from cogvec_indexer.terms import Term, content_ids, query_terms
+
+MAX_TERMS = 64
+
+_MAX_STEPS = 20
+# Any request may hold these, so they say nothing of its subject.
+_ROUTINE = frozenset(
+    content_ids(
+        """add again ahead bug build change check code commit continue create delete do error fail
+        file fine fix get go good great help implement issue keep let look make need new next now
+        ok okay one please problem push refactor remove run see show sound start sure task test
+        thank thing try up update use want work write yes"""
+    )
+)
+
+
+def stored_terms(entry: Entry) -> bytes:
+    """Working these out for a whole pool would keep a prompt waiting for a second."""
+    ids = set(content_ids(f"{entry.topic} {entry.summary} {entry.affects} {entry.blocks}"))
+    for path in listed_paths(entry.affects):
+        # A person may call `a/b/c.py` that, `b/c.py` or `c.py`, or name the folder `a/b`.
+        steps = path.split("/")[-_MAX_STEPS:]
+        names = [path, *("/".join(steps[n:]) for n in range(len(steps))), *_folders(path)[1:]]
+        ids |= {_id("listed", path), *(_id("called", name) for name in names)}
+    return struct.pack(f"<{len(ids)}I", *ids)
+
+
+def path_terms(path: str) -> list[int]:
+    """An entry with one of these lists the path, something in it, or a folder above it."""
+    return [_id("called", path), *(_id("listed", folder) for folder in _folders(path))]
+
+
+def telling_terms(text: str, or_any: bool = False) -> list[Term]:
+    """The terms that say what a text is about."""
+    terms = query_terms(text)
+    telling = [term for term in terms if not term.is_stop_word and term.id not in _ROUTINE]
+    return (terms if or_any and not telling else telling)[:MAX_TERMS]
+
+
+def _folders(path: str) -> list[str]:
+    steps = path.split("/")[:_MAX_STEPS]
+    return ["/".join(steps[:n]) for n in range(1, len(steps))]
+
+
+def _id(kind: str, path: str) -> int:
+    return zlib.crc32(f"{kind} {path}".encode(errors="replace"))
