@@ -6,11 +6,29 @@ from typing import NamedTuple
 
 REDACTED = "[redacted]"
 
-_NAMES = (
-    "password|passwd|passphrase|pwd|secret|token|(?:api|access|private|secret|account)[ _-]?key"
+_PASSWORD = "pass(?:word|wd|phrase|code)"
+_KEY = "secret|token|pwd|(?:api|access|private|secret|account|licen[cs]e)[ _-]?key"
+_GIVEN_AS = r"""[*"']{0,2}(?: (?:for|to|of|on) [\w .@'-]{1,40}?)?(?: ?[:=]\*{0,2}| is:?| was)"""
+_VALUE = r"""(?: now| set to)? {0,20}["'`]?([^\s"'`]{6,})"""
+_PLACEHOLDER = re.compile(
+    r"""[<{\[(*/~…]|\$[{(]|\$[A-Z_]+\W*$|%[\w(]|\.\.|(.)\1+$|[\w.]+[(\[]|\w+://
+    |(?i:(?:os|process|self|settings|config|env|secrets|args|req|request)\.|your|example|xxx
+        |(?:true|false|none|null|string|redacted|secret|password|token|required|bearer)\W*$)""",
+    re.VERBOSE,
 )
-_PLACEHOLDER = re.compile(r"[$<{%\[(*/~]|(?:os|process|self|settings|config)\.|(.)\1+$|.*\(", re.I)
-_WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-'][a-z]+)*|[A-Z]+(?:_[A-Z0-9]+)+|[\d-]{10}")
+_WORD = (
+    r"(?:[A-Za-z][a-z]*(?:[A-Z][a-z]+)*|[A-Z]+s?|(?:[A-Z]{1,3}|v|sha|base|utf|argon)\d{1,3}|\d{1,4})"
+    r"(?![^\W_])"
+)
+# Words, alone or joined as in `read-only`, `refresh_token`, `src/auth.py` and `128-bit`.
+_WORDS = re.compile(rf"{_WORD}(?:[-_./':]{_WORD})*+")
+# How a sentence about a password, and not the password, tends to end.
+_STATE = re.compile(
+    r"""[a-z]+(?:ed|ing|ble|ive|ary|ory|ure|ent|ant|al|ly|id|ect|less|own|ten|den)
+    |strong|simple|complex|unique|default|public|private|different|enough|longer|shorter|random
+    |stolen|broken|elsewhere|offline|online|plaintext|blank|stale|unsafe|unset|temporary""",
+    re.VERBOSE,
+)
 
 
 class Secret(NamedTuple):
@@ -21,18 +39,37 @@ class Secret(NamedTuple):
     end: int
 
 
-def _is_value(text: str) -> bool:
-    """Not a placeholder, and not the next word of a sentence about passwords."""
-    return not _PLACEHOLDER.match(text) and not _WORDS.fullmatch(text.rstrip(".,;:)"))
-
-
 def _is_given(text: str) -> bool:
     return not _PLACEHOLDER.match(text)
 
 
-def _is_mixed(text: str) -> bool:
-    """Unlike a hash, which has one letter case."""
-    return text.lower() != text != text.upper()
+def _is_value(text: str) -> bool:
+    """Not a placeholder, and not the next word of a sentence about passwords."""
+    return _is_given(text) and not _WORDS.fullmatch(text[:200].rstrip(".,;:)]}*?!\\"))
+
+
+def _is_key(text: str) -> bool:
+    """A count, as in `max_token: 100000`, is none."""
+    return _is_value(text) and not re.fullmatch(r"[\d,._]{1,11}[kKM]?\W*", text)
+
+
+def _is_literal(text: str) -> bool:
+    """Quoted, and not the name of a variable."""
+    return _is_given(text) and not re.fullmatch(r"[A-Z_]+|[a-z_]+", text)
+
+
+def _is_chosen_word(text: str) -> bool:
+    return _is_given(text) and not _STATE.fullmatch(text.lower())
+
+
+def _is_random(text: str) -> bool:
+    """Unlike a hash, which has one letter case, and a name or path, which is mostly small."""
+    capitals = sum(map(str.isupper, text))
+    return capitals > len(text) / 5 and any(map(str.islower, text))
+
+
+def _is_unlike_words(text: str) -> bool:
+    return len(text) > 45 or not _WORDS.fullmatch(text)
 
 
 def _passes_luhn(text: str) -> bool:
@@ -54,29 +91,47 @@ _RULES: list[tuple[str, str, Callable[[str], bool]]] = [
         bool,
     ),
     # A passage may begin in the middle of a key.
-    ("private key", r"(?m)^[ \t]*(?:[A-Za-z0-9+/]{60,76}={0,2}[ \t]*$\s?)+", _is_mixed),
-    ("private key", r"(?m)^[ \t]*([A-Za-z0-9+/=]{4,76})\s{1,20}-----END [A-Z ]{0,30}PRIVATE", bool),
+    ("private key", r"(?m)^(?:[ \t]*+[A-Za-z0-9+/]{60,76}={0,2}[ \t]*+$\s?)++", _is_random),
+    (
+        "private key",
+        r"(?m)^[ \t]*+([A-Za-z0-9+/=]{4,76})\s{1,20}-----END [A-Z ]{0,30}PRIVATE",
+        bool,
+    ),
     (
         "access token",
         r"(?<![\w-])(?:(?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
-        r"|sk-(?=[\w-]{0,99}[\dA-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}"
-        r"|xox[abeprs]-[\w-]{10,}|AIza[\w-]{30,}|glpat-[\w-]{16,}|(?:npm|hf)_[A-Za-z0-9]{30,}"
-        r"|pypi-Ag[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})",
+        r"|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|ya29\.[\w-]{20,}|do[opr]_v1_\w{40,}"
+        r"|xox[abeprs]-[\w-]{10,}|AIza[\w-]{30,}|glpat-[\w-]{16,}|(?:npm|hf|gsk)_[A-Za-z0-9]{30,}"
+        r"|pypi-Ag[\w-]{30,}|SG\.[\w-]{16,}+\.[\w-]{16,}|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})",
         bool,
     ),
+    ("access token", r"(?<![\w-])sk-[\w-]{20,}", _is_unlike_words),
     ("access token", r"\b(?:Bearer|Basic) ([\w.~+/=-]{16,})", _is_value),
-    ("access token", r"hooks\.slack\.com/services/([\w/]{20,})", bool),
+    (
+        "access token",
+        r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})",
+        bool,
+    ),
+    ("access token", rf"(?i)(?:{_KEY}){_GIVEN_AS}{_VALUE}", _is_key),
+    ("access token", rf"""(?i)(?:{_KEY})["']? ?[:=] ?["']([^"'\s]{{16,200}})["']""", _is_literal),
     ("password", r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@", _is_given),
-    ("password", rf"""(?i)(?:{_NAMES})["']? ?[:=] ?["']([^"'\n]{{4,200}})["']""", _is_given),
-    ("password", r"(?i)(?:password|passwd|passphrase|secret)=([^\s&;\"'`]{4,})", _is_given),
-    ("password", r"(?im)pass(?:word|wd|phrase)\**:\** *([a-z]{8,}) *$", _is_given),
     (
         "password",
-        rf"(?i)(?:{_NAMES})\**(?: for [\w .@-]{{1,40}}?)?(?: ?[:=]\**| is:?| was) *"
-        r"""["'`]?([^\s"'`]{6,})""",
-        _is_value,
+        rf"""(?i)(?:{_PASSWORD}|secret)["']? ?[:=] ?["']([^"'\n]{{4,200}})["']""",
+        _is_given,
     ),
-    ("password", r"\b(?:PIN|CVV|CVC)(?: code| number)?(?::| is)? ?(\d{3,8})\b", bool),
+    ("password", rf"""(?i)(?:{_PASSWORD}|secret|_pass|_pwd)=([^\s&;"'`]{{4,}})""", _is_given),
+    ("password", rf"(?i){_PASSWORD}{_GIVEN_AS}{_VALUE}", _is_value),
+    # Where nothing follows, even a plain word is the password itself.
+    ("password", rf"(?im){_PASSWORD}{_GIVEN_AS} ([a-z]{{6,40}}|\d{{4,40}})\.? ?$", _is_chosen_word),
+    ("password", rf"(?im){_PASSWORD}{_GIVEN_AS} ((?:\w{{2,20}}-){{2,8}}\w+)\.? ?$", _is_given),
+    ("password", rf"""(?i){_PASSWORD}{_GIVEN_AS} ["“]([^"”\n]{{4,200}})["”]""", _is_chosen_word),
+    (
+        "password",
+        r"\b(?:PIN|CVV|CVC|[Pp]in(?= code| number)|[Mm]y pin)"
+        r"(?: code| number)?(?::| is)? ?(\d{3,8})\b",
+        bool,
+    ),
     (
         "card number",
         r"(?<![\w.-])(?:[2-6]\d{3}(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w-])",
@@ -91,12 +146,17 @@ _RULES: list[tuple[str, str, Callable[[str], bool]]] = [
         bool,
     ),
 ]
+# The rules that ignore case are the slow ones, and each needs one of these.
+_CUES = "pass secret token pwd key ssn security licen national tax".split()
 _COMPILED = [(kind, re.compile(pattern, re.ASCII), check) for kind, pattern, check in _RULES]
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
     """Each likely secret. A pattern cannot catch one that reads like an ordinary word."""
+    has_cue = any(map(text.lower().__contains__, _CUES))
     for kind, pattern, check in _COMPILED:
+        if pattern.flags & re.IGNORECASE and not has_cue:
+            continue
         for match in pattern.finditer(text):
             if check(match[pattern.groups]):
                 yield Secret(kind, *match.span(pattern.groups))

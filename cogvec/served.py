@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cogvec.config import load_user_config
+from cogvec.conversations.archive import Archive
 from cogvec.discovery import nearest_vault
 from cogvec.home import Home
 from cogvec.locate import locate_vault
@@ -18,15 +19,20 @@ class Served:
 
 
 def served_vaults(home: Home, cwd: str, named: str = "", project_dir: str = "") -> list[Served]:
-    """The project's own vault first. A cloned repository is a stranger's text until trusted."""
+    """The project's own vault first, and last its past conversations if the user allows that."""
     folders = [Path(folder).resolve() for folder in (cwd, project_dir) if folder]
+    own = [root] if (root := own_vault(home, cwd, named, project_dir)) else []
+    archives = (Archive.of(home, root) for root in own)
+    past = [Served(archive.notes) for archive in archives if archive.is_injected()]
+    return [*map(Served, own), *attached_vaults(home, folders + own, own), *past]
+
+
+def own_vault(home: Home, cwd: str, named: str = "", project_dir: str = "") -> Path | None:
+    """The named vault, else the nearest one. A clone is a stranger's text until it is trusted."""
     if named:
-        own = [locate_vault(named)]
-    else:
-        found = (nearest_vault(str(folder)) for folder in folders)
-        own = [Path(root) for root in found if root and home.is_trusted(Path(root).resolve())][:1]
-    own = [root.resolve() for root in own]
-    return [*map(Served, own), *attached_vaults(home, folders + own, own)]
+        return locate_vault(named)
+    found = (nearest_vault(folder) for folder in (cwd, project_dir) if folder)
+    return next(filter(home.is_trusted, (Path(root).resolve() for root in found if root)), None)
 
 
 def attached_vaults(home: Home, places: list[Path], own: list[Path]) -> list[Served]:

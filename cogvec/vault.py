@@ -4,11 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from cogvec.conversations.search import recall_conversations
 from cogvec.core import Core, clear_errors
 from cogvec.health import IndexReport, Status, count, read_status
 from cogvec.home import Home
 from cogvec.links import Graph, Links, Names
 from cogvec.locate import Place, create_vault, locate_vault
+from cogvec.memory.context import context
+from cogvec.memory.entry import NewEntry
+from cogvec.memory.forget import Forgotten, forget
+from cogvec.memory.remember import Remembered, remember
+from cogvec.memory.tasks import Task, open_tasks
+from cogvec.memory.template import checked_domains, lay_out
 from cogvec.reading import Excerpt, find_note, read_excerpt
 from cogvec.recall.attached import recall
 from cogvec.recall.filters import Day, Filters, OneOrMore
@@ -17,6 +24,7 @@ from cogvec.recall.related import related_notes
 from cogvec.recall.request import Request, check_count, check_level
 from cogvec.recall.weights import DEFAULT_WEIGHTS
 from cogvec_indexer.chunk import CARD, PASSAGE
+from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.indexer import Indexer, Progress
 
 
@@ -38,11 +46,25 @@ class Vault:
 
     @classmethod
     @clear_errors()
-    def init(cls, path: Place = None, *, home: Place = None) -> Self:
-        """Make a folder a vault by giving it a `.cogvec.toml`, trust it, and open it."""
+    def init(
+        cls,
+        path: Place = None,
+        *,
+        template: str | None = None,
+        domains: OneOrMore = (),
+        home: Place = None,
+    ) -> Self:
+        """Make a folder a vault by giving it a `.cogvec.toml`, trust it, and open it.
+
+        `template="cog"` adds what is missing of Cog's layout, for `domains`.
+        """
+        folders = checked_domains(template, domains)
         root = create_vault(path)
         Home.locate(home).set_trust(root, True)
-        return cls.open(root, home=home)
+        vault = cls.open(root, home=home)
+        if template:
+            lay_out(vault._core, folders)
+        return vault
 
     def __enter__(self) -> Self:
         return self
@@ -119,6 +141,7 @@ class Vault:
         until: Day = None,
         as_of: Day = None,
         attached: bool = True,
+        source: str = "vault",
         progress: Progress | None = None,
     ) -> Hits:
         """The `k` best passages, sections (`level=1`) or notes (`level=0`), as the files are now.
@@ -126,12 +149,53 @@ class Vault:
         `mode` is `blend`, `keyword` or `vector`. `budget` caps the characters of text returned.
         `history` holds the earlier prompts, oldest first. `weights` overrides some of `.weights`.
         `attached=False` leaves out the vaults that the user's config attaches to this one.
+        `source="conversations"` searches what `cogvec ingest` kept, in place of the vault.
         """
         filters = Filters.parse(path, domain, tag, tier, where, since, until, as_of)
         earlier = (history,) if isinstance(history, str) else tuple(history or ())
         chosen = self.weights | dict(weights or {})
         request = Request(query, k, level, mode, budget, earlier, rerank, chosen, filters)
+        if source == "conversations":
+            return recall_conversations(self._core, request, progress)
+        if source != "vault":
+            raise CogvecError(f"Unknown source {source!r}. Choose from: vault, conversations.")
         return recall(self._core, request, attached, progress)
+
+    @clear_errors()
+    def context(self, text: str, limit: int = 5, *, progress: Progress | None = None) -> str:
+        """A block for a prompt, of at most `limit` entries that bear on `text`. It may be empty."""
+        return context(self._core, text, limit, progress)
+
+    @clear_errors()
+    def remember(
+        self,
+        text: str,
+        *,
+        domain: str | None = None,
+        tag: OneOrMore = (),
+        kind: str | None = None,
+        importance: int | None = None,
+        due: Day = None,
+        until: Day = None,
+        supersedes: str | None = None,
+        progress: Progress | None = None,
+    ) -> Remembered:
+        """Add a dated entry to the right note, unless the vault has it. Refuses noise and secrets.
+
+        `kind` is `observation` or `task`. `supersedes` is the REF of an entry that ends today.
+        """
+        entry = NewEntry.parse(text, kind, tag, importance, due, until)
+        return remember(self._core, entry, domain, supersedes, progress)
+
+    @clear_errors()
+    def forget(self, ref: str) -> Forgotten:
+        """Remove an entry from its note, from the index, and from every cache."""
+        return forget(self._core, ref)
+
+    @clear_errors()
+    def tasks(self, *, domain: OneOrMore = ()) -> list[Task]:
+        """The open tasks, by due date and then by priority."""
+        return open_tasks(self._core, domain=domain)
 
     @clear_errors()
     def show(self, path: str, level: int = 2) -> Excerpt:

@@ -77,6 +77,12 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 @click.option("--since", metavar="DATE", help="Only what is dated then or later.")
 @click.option("--until", metavar="DATE", help="Only what is dated then or earlier.")
 @click.option("--as-of", metavar="DATE", help="Ask what held on that day.")
+@click.option(
+    "--source",
+    type=click.Choice(["vault", "conversations"], case_sensitive=False),
+    default="vault",
+    help="The vault (default), or the conversations that `ingest` kept.",
+)
 @vault_option
 @json_option
 def recall(words: tuple[str, ...], explain: bool, as_json: bool, **options: Any) -> None:

@@ -8,17 +8,26 @@ from cogvec.cli.common import echo, echo_json, json_option, named_vault, vault_o
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False))
+@click.option(
+    "--template", type=click.Choice(["cog"], case_sensitive=False), help="Add starter notes."
+)
+@click.option(
+    "--domain", metavar="NAME", multiple=True, help="For the template. Default: personal."
+)
 @vault_option
 @json_option
-def init(folder: str | None, as_json: bool) -> None:
+def init(folder: str | None, template: str | None, domain: tuple[str, ...], as_json: bool) -> None:
     """Make FOLDER a vault, and trust it.
 
     Writes a .cogvec.toml there unless it has one. FOLDER defaults to the memory/ or .claude/
-    folder right here, else to the working folder.
+    folder right here, else to the working folder. A template adds what is missing, and changes
+    no note that exists.
     """
     from cogvec import Vault
 
-    root = Vault.init(folder or named_vault()).root
+    if domain and not template:
+        raise click.UsageError("--domain goes with --template cog.")
+    root = Vault.init(folder or named_vault(), template=template, domains=domain).root
     if as_json:
         return echo_json({"vault": str(root), "trusted": True})
     return echo(f'{root} is a trusted vault. Add Markdown notes, then: cogvec recall "a question"')

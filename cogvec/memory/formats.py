@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -25,9 +26,14 @@ def format_of(root: Path) -> Format:
     """By the manifest, else by how most of the uppermost notes state their summary."""
     if (root / MANIFEST).is_file():
         return "v1"
-    notes = (note for depth in range(3) for note in root.glob("[!.]*/" * depth + "*.md"))
-    votes = Counter(_format_of_note(note) for note in islice(notes, _SAMPLED))
+    votes = Counter(map(_format_of_note, uppermost_notes(root)))
     return "v2" if votes["v2"] > votes["v1"] else "v1" if votes["v1"] else "plain"
+
+
+def uppermost_notes(root: Path) -> Iterator[Path]:
+    """A few notes to judge a vault's habits by."""
+    notes = (note for depth in range(3) for note in sorted(root.glob("[!.]*/" * depth + "*.md")))
+    return islice(notes, _SAMPLED)
 
 
 def header_lines(form: Format, summary: str, title: str = "") -> list[str]:

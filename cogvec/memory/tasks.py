@@ -8,14 +8,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cogvec.core import Core
+from cogvec.memory.wording import statement
 from cogvec.recall.cite import ref_of, status_of
-from cogvec_indexer.chunk import PASSAGE, Chunk
+from cogvec.recall.filters import Filters, OneOrMore
+from cogvec_indexer.chunk import Chunk
 from cogvec_indexer.entries import read_day
 
 PRIORITIES = ("critical", "high", "med", "low")
 
 _OPEN_BOX = re.compile(r"[>\s]*(?:[-*+]|\d{1,9}[.)])\s+\[[ /]\]\s")
-_FIRST_FIELD = re.compile(r"(?<!\\)\|\s?(?:due|pri|domain|added|done)\s?:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,30 +35,31 @@ class Task:
     overdue: bool
 
 
-def open_tasks(core: Core, today: date | None = None) -> list[Task]:
+def open_tasks(core: Core, today: date | None = None, domain: OneOrMore = ()) -> list[Task]:
     """Soonest due first, then by priority. Archived, expired and struck-out ones are left out."""
     day = (today or date.today()).toordinal()
     core.indexer.refresh()
     with core.indexer.lock:
         catalog = core.indexer.catalog
         is_task = pc.equal(catalog.table["kind"], "task").to_numpy()
-        chunks = [catalog.chunk(row) for row in np.flatnonzero(is_task & catalog.at(PASSAGE))]
+        rows = np.flatnonzero(is_task & Filters.parse(domain=domain).allowed(catalog))
+        chunks = [catalog.chunk(row) for row in rows]
     tasks = [
-        _task(chunk, chunk.visible[box.end() :], day)
+        _task(chunk, day)
         # The later passages of a long task have no box.
         for chunk in chunks
-        if (box := _OPEN_BOX.match(chunk.visible))
+        if _OPEN_BOX.match(chunk.visible)
         and chunk.tier != "glacier"
         and status_of(chunk, day) in ("current", "upcoming")
     ]
     return sorted(tasks, key=_urgency)
 
 
-def _task(chunk: Chunk, text: str, today: int) -> Task:
+def _task(chunk: Chunk, today: int) -> Task:
     fields = dict(field.split("=", 1) for field in chunk.fields)
     due, added = (read_day(fields.get(key, ""), lambda _: None) for key in ("due", "added"))
     return Task(
-        _FIRST_FIELD.split(text.partition("\n")[0])[0].strip(),
+        statement(chunk.visible.partition("\n")[0]),
         chunk.path,
         chunk.start_line,
         ref_of(chunk.text),

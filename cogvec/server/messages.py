@@ -26,6 +26,7 @@ class RecallRequest:
     since: str | None = None
     until: str | None = None
     as_of: str | None = None
+    source: str = "vault"
 
     # An option that is silently dropped would give other hits than were asked for.
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012

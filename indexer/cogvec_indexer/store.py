@@ -170,6 +170,16 @@ class Store:
             for name in self._schemas:
                 self._use(name, _prune)
 
+    def purge(self) -> None:
+        """Write the tables afresh. Compacting would leave a few deleted rows in their files."""
+        with self.lock:
+            chunks = self._read("chunks", CHUNKS.names)
+            vectors = self._read(self._vectors, ["key", "vector"])
+            used = vectors.filter(np.isin(vectors["key"].to_numpy(), chunks["key"].to_numpy()))
+            self._use("chunks", lambda table: table.add(chunks, mode="overwrite"))
+            self._use(self._vectors, lambda table: table.add(used, mode="overwrite"))
+            self.upkeep()
+
     def drop(self, name: str) -> None:
         """Throw a table away."""
         with self.lock:

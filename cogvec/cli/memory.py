@@ -1,0 +1,122 @@
+"""`remember`, `forget`, `context` and `tasks`."""
+
+import sys
+from typing import Any
+
+import click
+
+from cogvec.cli.common import (
+    echo,
+    echo_json,
+    json_option,
+    open_vault,
+    progress_bar,
+    vault_option,
+    warn,
+)
+from cogvec_indexer.text import decode
+
+_MAX_INPUT_BYTES = 2**20
+
+
+def _text(words: tuple[str, ...]) -> str:
+    if words == ("-",):
+        return decode(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
+    return " ".join(words)
+
+
+def _show(what: str, entry: Any) -> None:
+    echo(f"{what} {entry.path}:{entry.line}, ref {entry.ref}")
+    for line in entry.text.split("\n"):
+        echo(f"    {line}".rstrip())
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--domain", metavar="NAME", help="Default: chosen by triggers and similarity.")
+@click.option("--tag", metavar="TAG", multiple=True, help="The first is the primary one.")
+@click.option(
+    "--kind",
+    type=click.Choice(["observation", "task"], case_sensitive=False),
+    help="Default: observation, or task if it is due.",
+)
+@click.option("--importance", type=click.IntRange(1, 5), help="3 is usual. Sets a task's priority.")
+@click.option("--due", metavar="DATE", help="When the task is due.")
+@click.option("--until", metavar="DATE", help="The last day on which it holds.")
+@click.option("--supersedes", metavar="REF", help="Mark this earlier entry as ended.")
+@vault_option
+@json_option
+def remember(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Add TEXT to the right note, as a dated entry. A TEXT of - is read from stdin.
+
+    Noise and secrets are refused. An exact duplicate is not stored again.
+    """
+    with open_vault() as vault, progress_bar() as progress:
+        kept = vault.remember(_text(words), progress=progress, **options)
+    for notice in kept.notices:
+        warn(notice)
+    if as_json:
+        return echo_json(kept)
+    _show("Remembered in" if kept.stored else "Already remembered in", kept)
+    for entry in kept.superseded:
+        _show("Ended", entry)
+    for entry in kept.similar:
+        _show("Similar to", entry)
+    if kept.similar:
+        echo(f"If it is an update, run this again with --supersedes {kept.similar[0].ref}")
+    return None
+
+
+@click.command()
+@click.argument("ref")
+@vault_option
+@json_option
+def forget(ref: str, as_json: bool) -> None:
+    """Remove the entry REF from its note, from the index, and from every cache.
+
+    `recall` and `remember` print an entry's REF. Git's history is left as it is.
+    """
+    with open_vault() as vault:
+        forgotten = vault.forget(ref)
+    if as_json:
+        return echo_json(forgotten)
+    for entry in forgotten.removed:
+        _show("Forgot", entry)
+    return None
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option(
+    "--limit", type=click.IntRange(1, 100), default=5, show_default=True, help="How many entries."
+)
+@vault_option
+@json_option
+def context(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Print the memory that bears on TEXT, as a block to put in a prompt.
+
+    Prints nothing if nothing does. A TEXT of - is read from stdin.
+    """
+    with open_vault() as vault, progress_bar() as progress:
+        block = vault.context(_text(words), limit, progress=progress)
+    if as_json:
+        echo_json({"context": block})
+    elif block:
+        echo(block)
+
+
+@click.command()
+@click.option("--domain", metavar="NAME", multiple=True, help="Only this domain.")
+@vault_option
+@json_option
+def tasks(domain: tuple[str, ...], as_json: bool) -> None:
+    """List open tasks, by due date and then by priority."""
+    with open_vault() as vault:
+        found = vault.tasks(domain=domain)
+    if as_json:
+        return echo_json({"tasks": found})
+    for task in found:
+        late = " (overdue)" if task.overdue else ""
+        echo(f"{task.due or 'no date':10}  {task.priority:8}  {task.text}{late}")
+        echo(f"{'':22}{task.path}:{task.line}, ref {task.ref}")
+    return None if found else echo("No open tasks.")

@@ -1,0 +1,1 @@
+"""Past conversations with an agent, kept as Markdown outside the vault."""

@@ -1,0 +1,148 @@
+"""Copying what is new in transcripts to an archive, a window at a time.
+
+A window's messages reach their note before the cursor moves. After a crash the window is read
+again, and the ids in the note tell which of its messages are already there.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from cogvec.conversations.archive import Archive
+from cogvec.conversations.messages import Message, message_of
+from cogvec.core import Core
+from cogvec.database import Database
+from cogvec.editing import writing
+from cogvec_indexer.files import write_atomically
+from cogvec_indexer.indexer import Progress
+
+MAX_LINE_BYTES = 16 * 2**20
+WINDOW_BYTES = 2**20
+
+_TAIL_BYTES = 1_024
+_MARKER = re.compile(rb"^<!-- [0-9a-f]{16} -->", re.MULTILINE)
+_MIGRATIONS = (
+    """
+    CREATE TABLE cursors (path BLOB PRIMARY KEY, position INTEGER NOT NULL, tail BLOB NOT NULL);
+    CREATE TABLE kept (id TEXT PRIMARY KEY) WITHOUT ROWID
+    """,
+)
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What one run did."""
+
+    folder: str
+    transcripts: int
+    messages: int
+    """Those that were new."""
+    skipped_lines: int
+    """Those that were no JSON, or over the size limit."""
+    notices: list[str] = field(default_factory=list)
+
+
+def ingest(
+    archive: Archive, transcripts: Sequence[Path], progress: Progress | None = None
+) -> Ingested:
+    """Keep what was said since the last run. The archive must have been turned on."""
+    archive.consent()  # refuses a newer format
+    counts: Counter[str] = Counter()
+    notices = []
+    core = Core(archive.notes, archive.home)
+    with closing(Database(archive.folder / "cursors.db", _MIGRATIONS)) as database:
+        for done, file in enumerate(transcripts, 1):
+            try:
+                stream = file.open("rb")
+            except OSError as error:
+                notices.append(f"Cannot read {file}: {error.strerror}.")
+                continue
+            with stream:
+                counts += _Reader(core, database, file, stream).run()
+            if progress:
+                progress("transcripts", done, len(transcripts))
+    place = str(archive.notes)
+    return Ingested(place, len(transcripts), counts["kept"], counts["skipped"], notices)
+
+
+def session_mark(session_id: str) -> str:
+    """What the names of a session's notes hold. A transcript is named after its session."""
+    return hashlib.blake2b(session_id.encode(errors="replace"), digest_size=4).hexdigest()
+
+
+class _Reader:
+    def __init__(self, core: Core, database: Database, file: Path, stream: BinaryIO) -> None:
+        self.core, self.database, self.stream = core, database, stream
+        self.key, self.session = bytes(file.resolve()), session_mark(file.stem)
+        self.time = datetime.fromtimestamp(os.fstat(stream.fileno()).st_mtime)
+        self.counts: Counter[str] = Counter()
+
+    def run(self) -> Counter[str]:
+        position = self._cursor()
+        while True:
+            window, messages = position // WINDOW_BYTES, []
+            self.stream.seek(start := position)
+            for line, end in self._lines((window + 1) * WINDOW_BYTES):
+                if message := self._message(line, is_whole=end is not None):
+                    messages.append(message)
+                position = end or position
+            if messages or position > start:
+                self._keep(messages, window, position)
+            if position // WINDOW_BYTES == window:
+                return self.counts
+
+    def _cursor(self) -> int:
+        """Back to the start if the file was rewritten. The ids keep that from repeating."""
+        with self.database.transaction(write=False) as database:
+            row = database.execute("SELECT * FROM cursors WHERE path = ?", [self.key]).fetchone()
+        return int(row["position"]) if row and self._tail(row["position"]) == row["tail"] else 0
+
+    def _tail(self, position: int) -> bytes:
+        start = self.stream.seek(max(position - _TAIL_BYTES, 0))
+        return hashlib.blake2b(self.stream.read(position - start), digest_size=8).digest()
+
+    def _lines(self, stop: int) -> Iterator[tuple[bytes, int | None]]:
+        """Each line that starts before `stop`, and its end. A last, unfinished one has none."""
+        while self.stream.tell() < stop and (line := self.stream.readline(MAX_LINE_BYTES)):
+            last = line
+            while len(last) == MAX_LINE_BYTES and not last.endswith(b"\n"):
+                line, last = b"too long", self.stream.readline(MAX_LINE_BYTES)
+            if not last.endswith(b"\n"):
+                yield line, None
+                return
+            yield line, self.stream.tell()
+
+    def _message(self, line: bytes, is_whole: bool) -> Message | None:
+        try:
+            record = json.loads(line.decode("utf-8-sig", "replace"), strict=False)
+        except (ValueError, RecursionError):
+            self.counts["skipped"] += is_whole and bool(line.strip())
+            return None
+        return message_of(record, self.time)
+
+    def _keep(self, messages: list[Message], window: int, position: int) -> None:
+        with writing(self.core), self.database.transaction() as database:
+            days: dict[str, list[Message]] = {}
+            for message in messages:
+                if database.execute("INSERT OR IGNORE INTO kept VALUES (?)", [message.id]).rowcount:
+                    days.setdefault(f"{message.time:%Y-%m-%d}", []).append(message)
+            for day, new in days.items():
+                self._append(day, window, new)
+            cursor = self.key, position, self._tail(position)
+            database.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?)", cursor)
+
+    def _append(self, day: str, window: int, messages: list[Message]) -> None:
+        file = self.core.root / f"{day}-{self.session}-{window + 1:03}.md"
+        text = file.read_bytes() if file.exists() else f"# Conversation of {day}\n\n".encode()
+        present = set(_MARKER.findall(text))
+        if new := [m.markdown() for m in messages if m.marker.encode() not in present]:
+            write_atomically(file, text.removesuffix(b"\n") + b"\n" + "".join(new).encode())
+            self.counts["kept"] += len(new)

@@ -1,0 +1,26 @@
+"""Recall from past conversations."""
+
+import shlex
+from dataclasses import replace
+
+from cogvec.conversations.archive import Archive
+from cogvec.core import Core
+from cogvec.recall.attached import recall
+from cogvec.recall.hits import Hits
+from cogvec.recall.request import Request
+from cogvec_indexer.indexer import Progress
+
+
+def recall_conversations(core: Core, request: Request, progress: Progress | None = None) -> Hits:
+    """Search a vault's archive. Hits have absolute paths, and the tag `user` or `assistant`."""
+    archive = Archive.of(core.home, core.root)
+    archive.consent()  # refuses a newer format
+    if not archive.notes.is_dir():
+        return Hits(notices=["No conversations are kept for this vault. Run `cogvec ingest`."])
+    hits = recall(core.open_core(archive.notes), request, False, progress)
+    command = f"`cogvec index --vault {shlex.quote(str(archive.notes))}`"
+    return Hits(
+        (replace(hit, path=(archive.notes / hit.path).as_posix()) for hit in hits),
+        hits.complete,
+        (notice.replace("`cogvec index`", command) for notice in hits.notices),
+    )

@@ -1,0 +1,117 @@
+"""A block of memory for the prompt of any chat application."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from cogvec.attention.blocks import Block, frame
+from cogvec.attention.prompts import is_small_talk, views_of
+from cogvec.attention.sendable import sendable
+from cogvec.core import Core
+from cogvec.memory.entry import PRIORITY_OF
+from cogvec.recall.confidence import confidences
+from cogvec.recall.evidence import Evidence
+from cogvec.recall.filters import Filters
+from cogvec.recall.hits import WEAK
+from cogvec.recall.ranking import rank
+from cogvec.recall.weights import DEFAULT_WEIGHTS, weights_for
+from cogvec.secrets import redact
+from cogvec.served import Served, attached_vaults
+from cogvec_indexer.chunk import Chunk
+from cogvec_indexer.entries import without_ended
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.indexer import Progress
+
+MAX_LIMIT = 100
+
+_USUAL, _STANDING = 3, 4
+# All in log odds of relevance. Newness is worth less than any step of importance.
+_WORTH_OF = {1: -1.5, 2: -0.75, 3: 0.0, 4: 1.5, 5: 2.0}
+_NEWNESS = 0.4
+_ASKS_ABOUT_SELF = 2.0
+_FAINT = 0.1  # below this confidence, no importance gets an entry in
+_SELF = re.compile(
+    r"\b(?:(?:what|which|who|where|when)\b.{0,40}\b(?:I|we)|my|our)\b", re.IGNORECASE
+)
+_HALF_LIFE_DAYS = 30
+_IMPORTANCE_OF = {f"pri={name}": level for level, name in PRIORITY_OF.items()} | {
+    f"importance={level}": level for level in PRIORITY_OF
+}
+_STANDING_NAME = re.compile(r"\b(?:decision|rule|policy|preference|convention|pattern|adr)s?\b")
+_STANDING_WORDS = re.compile(
+    r"\b(?:decided|decision|agreed|always|never|must|prefers?|from now on)\b", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class _Found:
+    worth: float
+    block: Block
+
+
+def context(core: Core, text: str, limit: int = 5, progress: Progress | None = None) -> str:
+    """The entries that bear on `text`, quoted and cited. Empty if none does."""
+    if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
+        raise CogvecError(f"The limit must be a whole number from 1 to {MAX_LIMIT}, not {limit!r}.")
+    if not isinstance(text, str):
+        raise CogvecError("The text must be a string.")
+    if not (views := views_of(text)) or is_small_talk(views, core.indexer.model):
+        return ""
+    others = attached_vaults(core.home, [core.root], [core.root])
+    found: list[_Found] = []
+    for served in [Served(core.root), *(other for other in others if other.root.is_dir())]:
+        source = core if served.root == core.root else core.open_core(served.root)
+        source.catch_up(progress)
+        prefix = "" if source is core else f"{served.root.as_posix()}/"
+        for view in views:
+            found += _relevant(source, view, Filters(shared=served.domains), prefix)
+    blocks: dict[str, Block] = {}
+    for entry in sorted(found, key=lambda entry: -entry.worth):
+        blocks.setdefault(entry.block.key, entry.block)
+    return frame(list(blocks.values())[:limit])
+
+
+def importance_of(chunk: Chunk) -> int:
+    """From 1 to 5: as stated, else 4 for what reads as a standing decision, else 3."""
+    if stated := [_IMPORTANCE_OF[field] for field in chunk.fields if field in _IMPORTANCE_OF]:
+        return stated[0]
+    is_named = _STANDING_NAME.search(" ".join([chunk.path, *chunk.tags]).casefold())
+    is_worded = chunk.kind == "observation" and _STANDING_WORDS.search(chunk.visible)
+    return _STANDING if is_named or is_worded or chunk.tier == "hot" else _USUAL
+
+
+def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Found]:
+    model = core.indexer.model
+    weights = weights_for("blend", DEFAULT_WEIGHTS | core.config.weights, model.lexicon is not None)
+    vector = model.embed_query(view)
+    with core.indexer.lock:
+        asked = Evidence(catalog := core.indexer.catalog, view, vector)
+        ranking = rank(asked, [], sendable(catalog, filters), weights, model.lexicon)
+        # "What editor do I use?" reads like a general question, but only memory can answer it.
+        prior = np.full(len(ranking.rows), _ASKS_ABOUT_SELF * bool(_SELF.search(view)), np.float32)
+        sureness = confidences(asked, ranking, model, prior).tolist()
+        pairs = zip(ranking.rows, sureness, strict=True)
+        chunks = [(catalog.chunk(row), sure) for row, sure in pairs if sure >= _FAINT]
+    found = []
+    for chunk, sure in chunks if chunks and sureness[0] >= WEAK else ():
+        lift = _WORTH_OF[importance_of(chunk)]
+        newness = _NEWNESS * 0.5 ** (max(filters.today - chunk.last_day, 0) / _HALF_LIFE_DAYS)
+        if _odds(sure) + max(lift, 0) >= _odds(WEAK) and (block := _block(chunk, prefix, filters)):
+            found.append(_Found(_odds(sure) + lift + newness, block))
+    return found
+
+
+def _odds(confidence: float) -> float:
+    return math.log(confidence / max(1 - confidence, 1e-6))
+
+
+def _block(chunk: Chunk, prefix: str, filters: Filters) -> Block | None:
+    lines = [without_ended(line, filters.today).rstrip() for line in chunk.visible.split("\n")]
+    text = "\n".join(lines).strip("\n")
+    if not text or re.fullmatch("#+ .*", text):  # the title of an empty note says nothing
+        return None
+    end = f"-{chunk.end_line}" if chunk.end_line > chunk.start_line else ""
+    title = f"{prefix}{chunk.path}:{chunk.start_line}{end} {redact(chunk.heading)}".strip()
+    return Block(" ".join(text.casefold().split()), title, text)

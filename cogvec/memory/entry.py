@@ -1,0 +1,184 @@
+"""A new entry: checked, written as one line, and put in its place in a note."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import TypeVar
+
+from cogvec.config import suggestion
+from cogvec.core import Core
+from cogvec.editing import Draft, edit, writing
+from cogvec.memory.domains import Domain
+from cogvec.memory.formats import format_of, header_lines, uppermost_notes
+from cogvec.memory.wording import checked_text, inert, refuse_secrets
+from cogvec.recall.filters import Day, OneOrMore
+from cogvec_indexer.dates import DateError, parse_date
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.parse import Note, parse_note
+
+T = TypeVar("T")
+
+KINDS = ("observation", "task")
+PRIORITY_OF = {1: "low", 2: "low", 3: "med", 4: "high", 5: "critical"}
+MAX_TAGS = 5
+
+_TAG = re.compile(r"\w[\w/.+-]{0,35}")
+_NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_OPEN = re.compile(r"\W*(?:open|active|to ?-?do|inbox|pending|next|now)\b", re.IGNORECASE)
+_CLOSED = re.compile(r"\W*(?:done|completed?|finished|closed|archived?)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class NewEntry:
+    """What is to be remembered."""
+
+    text: str
+    kind: str = "observation"
+    tags: tuple[str, ...] = ()
+    importance: int | None = None
+    due: date | None = None
+    until: date | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        text: str,
+        kind: str | None = None,
+        tag: OneOrMore = (),
+        importance: int | None = None,
+        due: Day = None,
+        until: Day = None,
+    ) -> "NewEntry":
+        """An entry from what a user typed. One that is due is a task."""
+        kind = str(kind).casefold() if kind else "observation" if due is None else "task"
+        if kind not in KINDS:
+            raise CogvecError(f"Unknown kind {kind!r}.{suggestion(kind, KINDS)}")
+        if due is not None and kind != "task":
+            raise CogvecError("Only a task can be due. An observation can hold `until` a day.")
+        if importance is not None and (type(importance) is not int or not 1 <= importance <= 5):
+            raise CogvecError(f"The importance must be from 1 to 5, not {importance!r}.")
+        line, tags = checked_text(text, kind == "task"), _tags(tag)
+        return cls(line, kind, tags, importance, _day(due), _day(until))
+
+    def line(self, domain: str, today: date) -> str:
+        """As Cog writes it."""
+        if self.kind == "task":
+            fields = {
+                "due": self.due,
+                "pri": PRIORITY_OF[self.importance or 3],
+                "domain": _as_tag(domain),
+                "added": today,
+                "tags": "".join(f" #{tag}" for tag in self.tags),
+            }
+            opening = "[ ]"
+        else:
+            fields = {"importance": str(self.importance or "")}
+            opening = f"{today} [{', '.join(self.tags) or _as_tag(domain) or 'note'}]:"
+        listed = "".join(f" | {key}:{value}" for key, value in fields.items() if value)
+        mark = f" <!-- until:{self.until} -->" if self.until else ""
+        return f"- {opening} {inert(self.text)}{listed}{mark}"
+
+
+def add_entry(core: Core, entry: NewEntry, domain: Domain, today: date) -> tuple[str, int, str]:
+    """Write an entry to its domain's note. Returns the path, the line's number and the line."""
+    path, line = domain.note(core.root, entry.kind), entry.line(domain.id, today)
+
+    def add(draft: Draft) -> int:
+        if not any(map(str.strip, draft.lines)):
+            subject = "open and finished tasks" if entry.kind == "task" else "dated observations"
+            start_note(core, draft, domain, subject)
+        place = _place(parsed(draft), entry.kind)
+        follows_item = re.match(r"[-*+] |\s|$", draft.lines[place - 1])
+        draft.splice(place, place, [line] if follows_item else ["", line])
+        place += not follows_item
+        if place + 1 < len(draft.lines) and draft.lines[place + 1].strip():
+            draft.splice(place + 1, place + 1, [""])  # or that line would continue the entry
+        blocks = (block for section in parsed(draft).sections for block in section.blocks)
+        if not any(b.start == place and b.entry and b.entry.kind == entry.kind for b in blocks):
+            raise CogvecError(
+                f"Not stored: {path} leaves a code fence or a comment open, which would hide "
+                "the entry. Close it."
+            )
+        return place + 1
+
+    return path, edit_or_create(core, path, add), line
+
+
+def edit_or_create(core: Core, path: str, change: Callable[[Draft], T]) -> T:
+    """As `edit`, but a new note gets the line endings of the vault's others."""
+    with writing(core):
+        if (core.root / path).exists():
+            return edit(core, path, change)
+        result = change(draft := Draft(core, path, like=_typical_note(core)))
+        draft.save()
+        return result
+
+
+def start_note(core: Core, draft: Draft, domain: Domain, subject: str) -> None:
+    """Give an empty note its summary and title, in the vault's format."""
+    name = draft.file.stem.replace("-", " ")
+    summary, title = (f"{domain.id}: {s}" if domain.id else s for s in (subject, name))
+    capitalised = (text[0].upper() + text[1:] for text in (summary, title))
+    draft.splice(0, len(draft.lines), header_lines(format_of(core.root), *capitalised))
+
+
+def text_of(draft: Draft) -> str:
+    """A draft as the indexer would read it."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", "".join(f"{line}\n" for line in draft.lines))
+
+
+def parsed(draft: Draft) -> Note:
+    """A draft's structure."""
+    return parse_note(draft.path, text_of(draft))
+
+
+def _typical_note(core: Core) -> Draft | None:
+    for note in uppermost_notes(core.root):
+        with suppress(CogvecError):
+            if len((draft := Draft(core, note.relative_to(core.root).as_posix())).lines) > 1:
+                return draft
+    return None
+
+
+def _place(note: Note, kind: str) -> int:
+    """At the end. A task goes under the heading for open ones, else above the finished ones."""
+    stop = len(note.lines)
+    headings = note.sections[1:] if kind == "task" else []
+    if found := next((s for s in headings if s.depth > 1 and _OPEN.match(s.trail[-1])), None):
+        stop = next((s.start for s in headings if s.start > found.start), stop)
+    elif found := next((s for s in headings if s.depth > 1 and _CLOSED.match(s.trail[-1])), None):
+        stop = found.start
+    while stop > 1 and not note.lines[stop - 1].strip():
+        stop -= 1
+    return stop
+
+
+def _tags(given: OneOrMore) -> tuple[str, ...]:
+    listed: Iterable[str] = [given] if isinstance(given, str) else given or ()
+    names = [name.strip().lstrip("#") for names in listed for name in str(names).split(",")]
+    refuse_secrets(" ".join(name[:500] for name in names[:100]))
+    tags = tuple(dict.fromkeys("-".join(name.casefold().split()) for name in names if name))
+    for tag in tags:
+        if not _TAG.fullmatch(tag):
+            raise CogvecError(f"{tag[:50]!r} is no tag. Use up to 36 letters, digits and -_/.+")
+    if len(tags) > MAX_TAGS:
+        raise CogvecError(f"An entry takes {MAX_TAGS} tags at most.")
+    return tags
+
+
+def _as_tag(domain: str) -> str:
+    return re.sub(r"[^\w/.+-]+", "-", domain)[:100]
+
+
+def _day(day: Day) -> date | None:
+    """A month or a year means its last day."""
+    if day is None or isinstance(day, date):
+        return day and date.fromordinal(day.toordinal())
+    if (days := _NEAR_DAYS.get(str(day).strip().casefold())) is not None:
+        return date.today() + timedelta(days)
+    try:
+        return date.fromordinal(parse_date(str(day)).last)
+    except DateError as error:
+        raise CogvecError(f"{error}.") from None

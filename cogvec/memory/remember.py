@@ -1,0 +1,130 @@
+"""Adding an entry to a vault, and ending the one that it replaces."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import partial
+
+from cogvec.core import Core
+from cogvec.editing import Draft, edit, writing
+from cogvec.memory.domains import domains_named, holder_of, route
+from cogvec.memory.duplicates import same_entry, similar_entries
+from cogvec.memory.entry import NewEntry, add_entry
+from cogvec.memory.refs import Cited, StaleRefError, Target, checked_ref, notes_with, targets_in
+from cogvec.memory.wording import statement_span
+from cogvec.recall.cite import ref_of
+from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.indexer import Progress
+from cogvec_models import ModelError
+
+_UNTIL = re.compile(r" ?<!--\s?until\s?:[^>]{0,100}-->", re.IGNORECASE)
+_OPEN_BOX = re.compile(r"\[[ /]\]")
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """The new entry, or the one that already said the same."""
+
+    stored: bool
+    """False for an exact duplicate."""
+    ref: str
+    path: str
+    line: int
+    text: str
+    """The entry as it is written."""
+    similar: list[Cited] = field(default_factory=list)
+    """Earlier entries that this may be an update of."""
+    superseded: list[Cited] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def remember(
+    core: Core,
+    entry: NewEntry,
+    domain: str | None = None,
+    supersedes: str | None = None,
+    progress: Progress | None = None,
+) -> Remembered:
+    """Store an entry unless the vault has it. It can be recalled when this returns."""
+    today, old = date.today(), None if supersedes is None else checked_ref(supersedes)
+    notices = core.catch_up(progress)
+    try:
+        vector = core.indexer.model.embed_passages([entry.text])[0]
+        similar = similar_entries(core, entry.text, vector, today)
+    except ModelError as error:
+        vector, similar = None, []
+        notices.append(f"Similar entries were not looked for. {error}")
+    with writing(core):
+        core.indexer.refresh()
+        old_notes = _notes_to_end(core, old) if old else []
+        choices = domains_named(core, domain)
+        if old_notes and (holder := holder_of(old_notes[0], choices)):
+            choices = [holder]  # an update belongs beside what it replaces
+        if not (same := same_entry(core, entry, today)):
+            chosen = route(core, choices, f"{entry.text} {' '.join(entry.tags)}", vector)
+            path, number, line = add_entry(core, entry, chosen, today)
+        # The new entry goes first: if this is cut short, the same command finishes the job.
+        ended = [
+            cited
+            for note in old_notes
+            if old and not (same and same.ref == old)
+            for cited in edit(core, note, partial(_end, core, old, today))
+        ]
+        core.indexer.refresh()
+        kept = same or Cited(_ref_at(core, path, number) or ref_of(line), path, number, line)
+    notices += core.catch_up(progress)
+    if kept.path not in core.indexer.listing.digests:
+        notices.append(f"{kept.path} is left out of the index, so recall will not find this.")
+    if entry.until and entry.until < today:
+        notices.append(f"{entry.until} is past, so this entry has already expired.")
+    similar = [] if same or old else similar
+    return Remembered(not same, *vars(kept).values(), similar, ended, list(dict.fromkeys(notices)))
+
+
+def _ref_at(core: Core, path: str, line: int) -> str | None:
+    """A very long entry has several passages, and goes by the REF of its first."""
+    with core.indexer.lock:
+        chunks = core.indexer.catalog.chunks(core.indexer.catalog.notes.get(path, range(0)))
+    return next(
+        (ref_of(c.text) for c in chunks if (c.level, c.start_line) == (PASSAGE, line)), None
+    )
+
+
+def _notes_to_end(core: Core, ref: str) -> list[str]:
+    """Tries the change without saving it, so that a refusal comes before anything is written."""
+    if not (paths := notes_with(core, ref)):
+        raise StaleRefError(ref)
+    for path in paths:
+        _end(core, ref, date.today(), Draft(core, path))
+    return paths
+
+
+def _end(core: Core, ref: str, today: date, draft: Draft) -> list[Cited]:
+    if not (targets := targets_in(core, draft, ref)):
+        raise StaleRefError(ref)
+    for target in targets:
+        for number in _lines_to_mark(draft, target):
+            draft.reword(number, _ended(draft.lines[number], target.kind, today))
+    return [Cited(ref, draft.path, target.lines[0] + 1, target.text) for target in targets]
+
+
+def _lines_to_mark(draft: Draft, target: Target) -> list[int]:
+    lines = draft.lines
+    prose = [n for n in target.lines if lines[n].strip() and not lines[n].startswith("#")]
+    if target.is_part or not prose or re.search("```|~~~", target.text):
+        raise CogvecError(
+            f"{draft.path}:{target.lines[0] + 1} is no entry that can be marked as ended. Edit it."
+        )
+    return prose if target.kind in ("text", "entity") else prose[:1]
+
+
+def _ended(line: str, kind: str, today: date) -> str:
+    """Still in its format and in its place, for `--as-of`, but visibly over."""
+    line = _UNTIL.sub("", line).rstrip()
+    start, end = statement_span(line.partition("<!--")[0])
+    if kind == "task":
+        line = _OPEN_BOX.sub("[-]", line[:start], count=1) + line[start:]
+    elif kind in ("observation", "text") and start < end and not re.search(r"~~|^\s*\|", line):
+        line = f"{line[:start]}~~{line[start:end]}~~{line[end:]}"
+    return f"{line} <!-- until:{today - timedelta(1)} -->"

@@ -1,0 +1,110 @@
+"""Laying out a vault as Cog does."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from cogvec.config import suggestion
+from cogvec.core import Core
+from cogvec.editing import Draft, edit, writing
+from cogvec.memory.domains import SYSTEM, Domain, checked_name
+from cogvec.memory.entry import edit_or_create, start_note
+from cogvec.memory.formats import format_of
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.layout import MANIFEST, read_domains
+
+TEMPLATES = ("cog",)
+
+_OBSERVATION = "- YYYY-MM-DD [tags]: text"
+# Each note's subject, and a hint at its format.
+_NOTES = {
+    "hot-memory": ("what matters most right now", "a few short lines, under 50"),
+    "observations": ("dated observations", _OBSERVATION),
+    "action-items": ("open and finished tasks", "- [ ] text | due:DATE | pri:med | added:DATE"),
+    "entities": (
+        "people and things",
+        "### Name (relationship), facts, status: active | last: DATE",
+    ),
+}
+_SYSTEM_NOTES = {
+    "patterns": ("rules that hold in every domain", "one rule a line, under 70"),
+    "self-observations": ("what worked for the assistant, and what did not", _OBSERVATION),
+}
+
+
+def checked_domains(template: str | None, names: str | Iterable[str]) -> list[str]:
+    """The folders of the domains that a template is asked for."""
+    folders = [checked_name(name) for name in ([names] if isinstance(names, str) else names)]
+    if template is None and folders:
+        raise CogvecError("Domains are laid out by a template. Name one: cog.")
+    if template is not None and template not in TEMPLATES:
+        raise CogvecError(f"Unknown template {template!r}.{suggestion(template, TEMPLATES)}")
+    return list(dict.fromkeys(folders))
+
+
+def lay_out(core: Core, folders: list[str]) -> None:
+    """Add whatever is missing of Cog's layout. A note that exists is left as it is."""
+    with writing(core):
+        if format_of(core.root) == "v2":  # has neither a manifest nor a system domain
+            domains = [Domain(folder, folder) for folder in folders]
+        else:
+            domains = edit(core, MANIFEST, partial(_declare, folders))
+        places = [(domain, _notes_of(domain)) for domain in domains]
+        for domain, notes in [(Domain("", ""), {"hot-memory": _NOTES["hot-memory"]}), *places]:
+            for name, (subject, hint) in notes.items():
+                path = domain.place(core.root, f"{name}.md")
+                if not (core.root / path).exists():
+                    edit_or_create(core, path, partial(_start, core, domain, subject, hint))
+
+
+def _notes_of(domain: Domain) -> dict[str, tuple[str, str]]:
+    return _SYSTEM_NOTES if domain.id == SYSTEM else _NOTES
+
+
+def _start(core: Core, domain: Domain, subject: str, hint: str, draft: Draft) -> None:
+    start_note(core, draft, domain, subject)
+    draft.append(["", f"<!-- Format: {hint} -->"])
+
+
+def _declare(folders: list[str], manifest: Draft) -> list[Domain]:
+    """Add to the manifest the domains that it lacks. Returns those that were asked for."""
+    if not (declared := _declared(manifest)):
+        folders = list(dict.fromkeys([*(folders or ["personal"]), SYSTEM]))
+    if not manifest.lines:
+        manifest.append(["domains:"])
+    items = (re.match(" *(?=- )", line) for line in manifest.lines)
+    indent = next((item[0] for item in items if item), "  ")
+    for folder in (folder for folder in folders if folder not in declared):
+        name = folder.rpartition("/")[2]
+        domain = Domain(folder if name in declared else name, folder)
+        manifest.append(indent + line for line in _manifest_lines(domain))
+        if folder not in (declared := _declared(manifest)):
+            raise CogvecError(f"Cannot add {folder} to {manifest.file}. Add it by hand.")
+    return [declared[folder] for folder in folders]
+
+
+def _declared(manifest: Draft) -> dict[str, Domain]:
+    """By id and by path."""
+    try:
+        domains = [Domain(**vars(domain)) for domain in read_domains("\n".join(manifest.lines))]
+    except ValueError as error:
+        raise CogvecError(f"Cannot add domains to {manifest.file}: {error}.") from None
+    return {name: domain for domain in domains for name in (domain.id, domain.path)}
+
+
+def _manifest_lines(domain: Domain) -> list[str]:
+    kinds = {"personal": "personal", "work": "work", SYSTEM: "system"}
+    name, path = (
+        # YAML would read `2024` or `no` as something other than a name.
+        text if re.fullmatch(r"[a-z][\w/-]{3,}", text) else json.dumps(text, ensure_ascii=False)
+        for text in (domain.id, domain.path)
+    )
+    return [
+        f"- id: {name}",
+        f"  path: {path}",
+        f"  type: {kinds.get(domain.path.partition('/')[0], 'side-project')}",
+        f"  label: {name}",
+        f"  triggers: [{name}]",
+        f"  files: [{', '.join(_notes_of(domain))}]",
+    ]
