@@ -27,9 +27,10 @@ class Catalog:
     A note's rows are consecutive and in reading order, and its card's row is its number.
     """
 
-    def __init__(self, rows: pa.Table, dimension: int) -> None:
-        self.table: pa.Table = rows.drop_columns(["terms", "tokens"]).slice(0, 0)
-        self.postings, self.vectors = Postings(), VectorIndex(dimension)
+    def __init__(self, rows: pa.Table, postings: Postings, vectors: VectorIndex) -> None:
+        """`rows` are as `without_terms` gives them, and are already in the other two."""
+        self.table: pa.Table = rows.drop_columns(["length", "tokens"]).slice(0, 0)
+        self.postings, self.vectors = postings, vectors
         self.notes: dict[str, range] = {}
         self.versions: dict[str, str] = {}
         self.live: Mask = np.zeros(0, bool)
@@ -39,8 +40,17 @@ class Catalog:
         self.numbers: dict[str, NDArray[Any]] = {n: self.table[n].to_numpy() for n in _NUMBERS}
         self._tokens: list[tuple[int, NDArray[np.int32], NDArray[np.int32]]] = []
         self._derived: dict[Callable[[Catalog], Any], Any] = {}
-        self.update((), rows)
         self._loaded = len(rows)
+        if len(rows):
+            self._append(rows)
+
+    @classmethod
+    def of(cls, rows: pa.Table, dimension: int) -> "Catalog":
+        """From the store's rows, as yet without their vectors."""
+        postings, vectors = Postings(), VectorIndex(dimension)
+        postings.add(rows["terms"], 0)
+        vectors.grow(len(rows))
+        return cls(without_terms(rows), postings, vectors)
 
     def __len__(self) -> int:
         return len(self.live)
@@ -49,7 +59,7 @@ class Catalog:
     def is_worn(self) -> bool:
         """Whether so much has changed that loading afresh would pay."""
         changed = len(self) - self._loaded + np.count_nonzero(~self.live)
-        return bool(changed > 2_000 + self._loaded / 4)
+        return bool(changed > 2_000 + min(self._loaded / 4, 50_000))
 
     def update(self, stale: Iterable[str], rows: pa.Table) -> None:
         """Forget the `stale` notes, and add the notes in `rows`."""
@@ -58,7 +68,9 @@ class Catalog:
             span = self.notes.pop(path, range(0))
             self.live[span.start : span.stop] = False
         if len(rows):
-            self._append(rows)
+            self.postings.add(rows["terms"], len(self))
+            self.vectors.grow(len(rows))
+            self._append(without_terms(rows))
         self._derived = {}
 
     def _append(self, rows: pa.Table) -> None:
@@ -69,14 +81,12 @@ class Catalog:
         for head, start, stop in zip(heads, starts, [*starts[1:], len(rows)], strict=True):
             self.notes[head["path"]] = range(first + start, first + stop)
             self.versions[head["path"]] = head["version"]
-        self.postings.add(rows["terms"], first)
-        tokens = rows["tokens"].combine_chunks()
+        parts = rows["tokens"]
+        tokens = parts.chunk(0) if parts.num_chunks == 1 else parts.combine_chunks()  # no copy
         self._tokens.append((first, tokens.offsets.to_numpy(), tokens.values.to_numpy()))
-        self.vectors.grow(len(rows))
-        self.table = pa.concat_tables([self.table, rows.drop_columns(["terms", "tokens"])])
+        self.table = pa.concat_tables([self.table, rows.drop_columns(["length", "tokens"])])
         self.live = np.append(self.live, np.ones(len(rows), bool))
-        lengths = pc.list_value_length(rows["terms"]).to_numpy()
-        self.lengths = np.append(self.lengths, lengths.astype(np.float32))
+        self.lengths = np.append(self.lengths, rows["length"].to_numpy().astype(np.float32))
         self.note_of = np.append(self.note_of, np.maximum.accumulate(numbers * (level <= CARD)))
         sections = np.maximum.accumulate(numbers * (level <= SECTION))
         self.section_of = np.append(self.section_of, sections)
@@ -131,6 +141,11 @@ class Catalog:
         """Consecutive rows."""
         part = self.derive(_chunk_columns).slice(rows.start, len(rows))
         return [Chunk(**row) for row in part.to_pylist()]
+
+
+def without_terms(rows: pa.Table) -> pa.Table:
+    """The store's rows with only the count of their terms, which the postings hold."""
+    return rows.append_column("length", pc.list_value_length(rows["terms"])).drop_columns("terms")
 
 
 def _chunk_columns(catalog: Catalog) -> pa.Table:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from cogvec_indexer import layout
+from cogvec_indexer import layout, snapshot
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import SKIPPED, Chunk, chunk_note
 from cogvec_indexer.errors import CogvecError
@@ -33,6 +34,7 @@ _SECONDS_PER_COMMIT = 3.0
 _MAX_CLUTTER = 60
 
 T = TypeVar("T")
+Versions = dict[str, str]
 Progress = Callable[[str, int, int], None]
 """Told the stage ("reading" or "embedding"), how much of it is done, and its size."""
 
@@ -49,6 +51,7 @@ class Indexer:
         self.lock = threading.RLock()
         self.listing = Listing()
         self._catalog: Catalog | None = None
+        self._stamp = ""  # of the store, when it last held just what the catalog does
         self._refreshing = threading.RLock()
         self._embedding = FileLock(folder / "embedding.lock")
 
@@ -92,6 +95,7 @@ class Indexer:
             raise
         if self.store.state().get("failure"):
             self.store.record()
+        self._healing(self._settle)
         self.tidy(_MAX_CLUTTER)
         return count
 
@@ -101,7 +105,7 @@ class Indexer:
 
     def tidy(self, tolerated: int = 0) -> None:
         """Prune the store if it keeps more than `tolerated` old versions."""
-        if self.store.clutter() > tolerated:
+        if self._is_cluttered(tolerated):
             self._healing(self.store.upkeep)
 
     def is_current(self, path: str) -> bool:
@@ -116,6 +120,11 @@ class Indexer:
             heads = rows.take(np.array([s.start for s in self.catalog.notes.values()], np.intp))
         found = [Problem(h["path"], cause) for h in heads.to_pylist() for cause in h["problems"]]
         return sorted(self.listing.problems + found, key=lambda problem: problem.path)
+
+    def _is_cluttered(self, tolerated: int) -> bool:
+        """Pruning rewrites the tables, so a large store waits until that is worth it."""
+        rows = len(self._catalog or ())
+        return self.store.clutter() > tolerated + (rows > snapshot.MIN_ROWS) * rows // 2_000
 
     def _healing(self, action: Callable[[], T]) -> T:
         """Run `action`. If it meets a damaged table, rebuild from the files and run it again."""
@@ -148,28 +157,53 @@ class Indexer:
         if catalog is not None and catalog.versions == wanted:
             return Counter()
         with self.store.lock:
-            counts = self._write(wanted, listing, progress)
+            if catalog is None and not reload and (saved := snapshot.load(self.store)):
+                catalog, self._stamp = saved
             held = catalog.versions if catalog else {}
+            is_in_step = catalog is not None and self._stamp == self.store.stamp()
+            stored = held if is_in_step else self.store.versions()
+            counts = self._write(stored, wanted, listing, progress)
             stale = {path for path, _ in held.items() ^ wanted.items()}
             if catalog is None or catalog.is_worn or len(stale) > 500:
-                catalog = Catalog(self.store.chunks(), self.model.dimension)
-                catalog.fill(*self.store.vectors(catalog.numbers["key"]))
-                with self.lock:
-                    self._catalog = catalog
-            else:
+                catalog = self._load()
+            elif stale:
                 rows = self.store.chunks(stale)
                 vectors = self.store.vectors(rows["key"].to_numpy())
                 with self.lock:
                     catalog.update(stale, rows)
                     catalog.fill(*vectors)
-            if self.store.clutter() > _MAX_CLUTTER:
+            with self.lock:
+                self._catalog = catalog
+            if self._is_cluttered(_MAX_CLUTTER):
                 self.store.upkeep()
+            self._stamp = self.store.stamp()
         return counts
 
+    def _load(self) -> Catalog:
+        """From the store. A large one that has all its vectors is saved, and mapped from there."""
+        rows = self.store.chunks()
+        catalog = Catalog.of(rows, self.model.dimension)
+        catalog.fill(*self.store.vectors(catalog.numbers["key"]))
+        if len(catalog) > snapshot.MIN_ROWS and not len(catalog.pending()):
+            if self.store.clutter():
+                self.store.upkeep()
+            snapshot.save(self.store, rows, catalog)
+            catalog, _ = snapshot.load(self.store) or (catalog, "")
+            del rows
+            pa.default_memory_pool().release_unused()
+        return catalog
+
+    def _settle(self) -> None:
+        """Once the embedding is done, a large catalog can move to a snapshot."""
+        catalog = self.catalog
+        unsettled = len(catalog) - catalog.vectors.settled_rows
+        if unsettled > snapshot.MIN_ROWS and not len(self._pending_keys()):
+            with self._refreshing:
+                self._refresh(self.listing, None, reload=True)
+
     def _write(
-        self, wanted: dict[str, str], listing: Listing, progress: Progress | None
+        self, stored: Versions, wanted: Versions, listing: Listing, progress: Progress | None
     ) -> Counter[str]:
-        stored = self.store.versions()
         changed = [path for path, version in wanted.items() if stored.get(path) != version]
         stale = [path for path, version in stored.items() if wanted.get(path) != version]
         self.store.replace_notes(stale, [])

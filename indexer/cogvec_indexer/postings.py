@@ -1,6 +1,6 @@
 """An inverted index in memory: which rows hold a term, and how often."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,31 +10,39 @@ from numpy.typing import NDArray
 Rows = NDArray[np.intp]
 
 
-class _Block:
-    """Postings that never change, from sorted `term << 32 | row` pairs."""
+class Block(NamedTuple):
+    """Postings that never change."""
 
-    def __init__(self, pairs: NDArray[np.uint64]) -> None:
+    terms: NDArray[np.uint32]
+    offsets: Rows
+    rows: NDArray[np.uint32]
+    counts: NDArray[np.uint8]
+
+    @classmethod
+    def of(cls, pairs: NDArray[np.uint64]) -> "Block":
+        """From sorted `term << 32 | row` pairs."""
         firsts = run_starts(pairs)
-        self._counts = np.diff(firsts, append=len(pairs)).clip(max=255).astype(np.uint8)
+        counts = np.diff(firsts, append=len(pairs)).clip(max=255).astype(np.uint8)
         pairs = pairs[firsts]
-        self._rows = pairs.astype(np.uint32)
         terms = (pairs >> 32).astype(np.uint32)
         starts = run_starts(terms)
-        self._terms, self._offsets = terms[starts], np.append(starts, len(terms))
+        return cls(terms[starts], np.append(starts, len(terms)), pairs.astype(np.uint32), counts)
 
     def find(self, term: int) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
-        at = int(self._terms.searchsorted(np.uint32(term)))
-        is_known = at < len(self._terms) and self._terms[at] == term
-        span = slice(self._offsets[at], self._offsets[at + is_known])
-        return self._rows[span], self._counts[span]
+        """The rows that hold a term, and its count in each."""
+        at = int(self.terms.searchsorted(np.uint32(term)))
+        is_known = at < len(self.terms) and self.terms[at] == term
+        span = slice(self.offsets[at], self.offsets[at + is_known])
+        return self.rows[span], self.counts[span]
 
 
 class Postings:
     """The rows loaded first form one block; later ones a second, small enough to sort again."""
 
-    def __init__(self) -> None:
+    def __init__(self, first: Block | None = None) -> None:
         self._recent = np.empty(0, np.uint64)
-        self._blocks = [_Block(self._recent), _Block(self._recent)]
+        self._later = Block.of(self._recent)
+        self.first = first or self._later
 
     def add(self, terms: pa.ChunkedArray, first_row: int) -> None:
         """Index the term lists of consecutive rows."""
@@ -43,13 +51,15 @@ class Postings:
         pairs <<= np.uint64(32)
         pairs |= np.arange(first_row, first_row + len(lengths), dtype=np.uint32).repeat(lengths)
         if first_row:
-            self._recent = pairs = np.concatenate([self._recent, pairs])
-        pairs.sort()
-        self._blocks[bool(first_row)] = _Block(pairs)
+            self._recent = np.sort(np.concatenate([self._recent, pairs]))
+            self._later = Block.of(self._recent)
+        else:
+            pairs.sort()
+            self.first = Block.of(pairs)
 
     def find(self, term: int) -> tuple[Rows, NDArray[np.float32]]:
         """The rows that hold a term, in order, and its count in each."""
-        rows, counts = zip(*(block.find(term) for block in self._blocks), strict=True)
+        rows, counts = zip(self.first.find(term), self._later.find(term), strict=True)
         return np.concatenate(rows, dtype=np.intp), np.concatenate(counts, dtype=np.float32)
 
 

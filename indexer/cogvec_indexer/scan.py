@@ -6,10 +6,10 @@ import json
 import os
 import stat
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from operator import attrgetter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from operator import attrgetter, ne
 from pathlib import Path
 
 from cogvec_indexer import layout
@@ -48,21 +48,19 @@ class Listing:
     domains: tuple[layout.Domain, ...] = ()
     # Every file and folder that the walk depended on. While none changes, it still holds.
     signatures: dict[str, Signature] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+    # For those places, the note that each plain file is, and what each folder holds.
+    notes: dict[str, str] = field(default_factory=dict)
+    contents: dict[str, int] = field(default_factory=dict)
 
-    def still_holds(self) -> bool:
-        """Whether another walk would find the same. Runs on each query, so the loop is in C."""
-        present, expected, absent = self._checklist
+    def changed_places(self) -> list[str] | None:
+        """None if something has come or gone. Runs on each query, so the loops are in C."""
         try:
-            unchanged = list(map(_SIGNATURE, map(os.stat, present))) == expected
+            now = list(map(_SIGNATURE, map(os.stat, self.signatures)))
         except OSError:
-            return False
-        return unchanged and not any(map(signature, absent))
-
-    @cached_property
-    def _checklist(self) -> tuple[list[bytes], list[Signature], list[str]]:
-        present = {os.fsencode(path): seen for path, seen in self.signatures.items() if seen}
-        absent = [path for path, seen in self.signatures.items() if not seen]
-        return list(present), list(present.values()), absent
+            return None
+        differs = map(ne, now, self.signatures.values())
+        return None if any(map(signature, self.missing)) else [*compress(self.signatures, differs)]
 
 
 def digest(data: bytes) -> str:
@@ -102,8 +100,13 @@ class Scanner:
 
     def scan(self) -> Listing:
         """The current listing: the very same object as last time if nothing changed."""
-        if self._last and self._last.still_holds():
-            return self._last
+        if self._last and (changed := self._last.changed_places()) is not None:
+            if not changed:
+                return self._last
+            walk = _Walk(self.root, self._may_leave, self._memo)
+            if walk.revise(self._last, changed):
+                self._last, self._memo = walk.listing, walk.memo
+                return walk.listing
         if not self.root.is_dir():
             raise CogvecError(f"The vault folder {self.root} is gone. Its index is kept as it was.")
         walk = _Walk(self.root, self._may_leave, self._memo)
@@ -162,20 +165,31 @@ class _Walk:
             self.link(*self.links.pop(0))
         self.read_manifest()
 
-    def folder(self, folder: Path, prefix: str, rules: Rules, source: Path) -> None:
-        if (real := os.path.realpath(folder)) in self.folders:
-            return None
-        self.folders.add(real)
+    def revise(self, last: Listing, changed: list[str]) -> bool:
+        """Take in edits to known notes without a walk. False if anything else has changed."""
+        digests, signatures = last.digests.copy(), last.signatures.copy()
+        self.listing = replace(last, digests=digests, signatures=signatures, problems=[])
+        self.memo = self.known.copy()
+        for place in changed:
+            if place in last.notes:
+                self.note(place, last.notes[place])
+            elif place not in last.contents or not self.holds_the_same(place):
+                return False
+        is_clean = not self.listing.problems
+        self.listing.problems = last.problems
+        return is_clean
+
+    def holds_the_same(self, folder: str) -> bool:
+        """Editors save by renaming, which touches the folder too."""
         self.watch(folder)
         try:
-            if prefix.count("/") > MAX_FOLDER_DEPTH:
-                raise OSError(0, f"over {MAX_FOLDER_DEPTH} folders deep")
             with os.scandir(folder) as found:
-                children = {child.name: child for child in found}
-        except OSError as error:
-            if not prefix:
-                raise CogvecError(f"Cannot read the vault {folder}: {error.strerror}.") from error
-            return self.report(prefix, error.strerror)
+                return _contents(found) == self.listing.contents[folder]
+        except OSError:
+            return False
+
+    def folder(self, folder: Path, prefix: str, rules: Rules, source: Path) -> None:
+        children = self.children(folder, prefix)
         for name in filter(children.__contains__, IGNORE_FILES):
             rules = self.extend(rules, folder / name, source)
         base = folder.as_posix()
@@ -189,7 +203,28 @@ class _Walk:
                     self.folder(folder / name, f"{prefix}{name}/", rules, source)
             elif name.lower().endswith(SUFFIXES) and not rules.ignores(f"{base}/{name}"):
                 self.note(child.path, prefix + name)
-        return None
+                if prefix + name in self.listing.digests:
+                    self.listing.notes[child.path] = prefix + name
+
+    def children(self, folder: Path, prefix: str) -> dict[str, os.DirEntry[str]]:
+        """None for a folder that was walked already, or cannot be read."""
+        if (real := os.path.realpath(folder)) in self.folders:
+            return {}
+        self.folders.add(real)
+        self.watch(folder)
+        try:
+            if prefix.count("/") > MAX_FOLDER_DEPTH:
+                raise OSError(0, f"over {MAX_FOLDER_DEPTH} folders deep")
+            with os.scandir(folder) as found:
+                children = {child.name: child for child in found}
+        except OSError as error:
+            if not prefix:
+                raise CogvecError(f"Cannot read the vault {folder}: {error.strerror}.") from error
+            self.report(prefix, error.strerror)
+            return {}
+        if not folder.is_symlink():
+            self.listing.contents[str(folder)] = _contents(children.values())
+        return children
 
     def link(self, link: Path, path: str, rules: Rules) -> None:
         target = Path(os.path.realpath(link))
@@ -251,12 +286,20 @@ class _Walk:
             tick = 50_000_000 if seen[1] % 10_000_000 else 2_000_000_000
             if abs(time.time_ns() - seen[1]) < tick:
                 seen = _UNSETTLED
-        self.listing.signatures[str(path)] = seen
+            self.listing.signatures[str(path)] = seen
+        else:
+            self.listing.missing.add(str(path))
         return seen
 
     def report(self, path: str, cause: str | None) -> None:
         name = path.encode("utf-8", "replace").decode()
         self.listing.problems.append(Problem(name, cause or "cannot be read"))
+
+
+def _contents(children: Iterable[os.DirEntry[str]]) -> int:
+    return hash(
+        frozenset((c.name, c.is_symlink(), c.is_dir(follow_symlinks=False)) for c in children)
+    )
 
 
 def _is_machinery(folder: Path, name: str) -> bool:

@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from cogvec_indexer.chunk import CARD, PASSAGE, Chunk
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder, write_atomically
+from cogvec_indexer.scan import digest, signature
 from cogvec_indexer.terms import term_ids
 from cogvec_models import Lexicon
 
@@ -87,6 +88,7 @@ class Store:
     def __init__(self, folder: Path, model: str, dimension: int) -> None:
         self.folder = private_folder(folder)
         self.lock = FileLock(folder / "store.lock")
+        self.model, self.snapshots = model, folder / "snapshots"
         self._vectors = f"vectors-{model}"
         vector = pa.list_(pa.float16(), dimension)
         self._schemas = {
@@ -113,6 +115,12 @@ class Store:
         """Write the format version, and why embedding failed if it did."""
         state = {"format": FORMAT, "failure": failure}
         write_atomically(self.folder / "index.json", json.dumps(state).encode())
+
+    def stamp(self) -> str:
+        """Changes whenever a file of the chunks table does, and needs no LanceDB to tell."""
+        with self.lock:
+            files = sorted(self._place("chunks").glob("*/*"))
+            return digest(repr([(file.name, signature(file)) for file in files]).encode())
 
     def versions(self) -> dict[str, str]:
         """What each stored note was built from."""
@@ -173,6 +181,7 @@ class Store:
     def purge(self) -> None:
         """Write the tables afresh. Compacting would leave a few deleted rows in their files."""
         with self.lock:
+            shutil.rmtree(self.snapshots, ignore_errors=True)
             chunks = self._read("chunks", CHUNKS.names)
             vectors = self._read(self._vectors, ["key", "vector"])
             used = vectors.filter(np.isin(vectors["key"].to_numpy(), chunks["key"].to_numpy()))

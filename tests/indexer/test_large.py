@@ -1,0 +1,90 @@
+import time
+
+import numpy as np
+import pytest
+
+from cogvec import Vault
+from cogvec_indexer import snapshot
+from cogvec_indexer.scan import Scanner
+from cogvec_indexer.vectors import Settled, VectorIndex
+
+NOTES = {
+    "redis.md": "# Redis\n\nWe dropped Redis because a failover lost acknowledged jobs.\n",
+    "buns.md": "# Buns\n\nCardamom buns bake for nine minutes.\n",
+    "pump.md": "# Pump\n\nThe heat pump draws two kilowatts.\n",
+}
+
+
+@pytest.mark.parametrize("share", [1, 0.3, 0.01])
+def test_approximate_search_keeps_the_exact_top_ten(share):
+    random = np.random.default_rng(0)
+    topics = random.normal(size=(50, 384))
+    vectors = topics[random.integers(50, size=10_041)] + random.normal(size=(10_041, 384))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16)
+    queries, vectors = vectors[:20].astype(np.float32), vectors[20:]
+    index = VectorIndex(384, Settled(vectors[:-500]))
+    index.grow(500)
+    index.put(np.arange(len(vectors))[-500:], vectors[-500:])
+    allowed = random.random(len(vectors)) < share
+    exact = np.argsort(np.where(allowed, -queries @ vectors.astype(np.float32).T, 9))[:, :10]
+    found = [index.search(query, 10, allowed) for query in queries]
+    assert all(allowed[rows].all() for rows in found)
+    assert np.mean([np.isin(a, b).mean() for a, b in zip(exact, found, strict=True)]) >= 0.98
+
+
+def answers(root):
+    with Vault.open(root) as vault:
+        vault.index()
+        hits = [(hit.path, hit.text, round(hit.score, 3)) for hit in vault.recall("failover jobs")]
+        return hits, vault._core.indexer.catalog.vectors.settled_rows
+
+
+def test_a_snapshot_answers_as_the_store_does_whatever_befalls_it(write, home, monkeypatch):
+    root = write(NOTES)
+    expected, settled = answers(root)
+    assert not settled
+    monkeypatch.setattr(snapshot, "MIN_ROWS", 5)
+    assert answers(root) == answers(root) == (expected, 9)
+
+    for name in ("vectors.npy", "rows.arrow", "manifest.json"):
+        (file,) = home.glob(f"indexes/*/snapshots/*/{name}")
+        file.write_bytes(file.read_bytes()[:-40] + b"\xff" * 40)
+        assert answers(root) == (expected, 9)
+
+    write({"redis.md": "# Redis\n\nIt was too dear, and jobs were slow.\n"})
+    (root / "pump.md").unlink()
+    hits, settled = answers(root)
+    assert settled and [hit[:2] for hit in hits] == [
+        ("redis.md", "It was too dear, and jobs were slow."),
+        ("buns.md", "Cardamom buns bake for nine minutes."),
+    ]
+    with Vault.open(root) as vault:
+        vault.forget(vault.recall("cardamom")[0].ref)
+    assert not any(b"Cardamom" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path):
+    root = write(NOTES | {"deep/a.md": "a"})
+    scanner = Scanner(root, (), False, tmp_path / "memo")
+
+    def save_by_renaming():
+        write({"deep/draft": "b"})
+        (root / "deep/draft").replace(root / "deep/a.md")
+
+    def swap_for_a_link():
+        (root / "buns.md").unlink()
+        (root / "buns.md").symlink_to(write({"out.md": "out"}, tmp_path / "out") / "out.md")
+
+    for change in (
+        lambda: write({"redis.md": "edited"}),
+        save_by_renaming,
+        swap_for_a_link,
+        lambda: write({"deep/new.md": "new", ".cogvecignore": "pump.md"}),
+        lambda: write({"redis.md": b"x" * (16 * 2**20 + 1)}),
+        lambda: write({"redis.md": "small again"}),
+    ):
+        time.sleep(0.06)  # so that the last change has settled
+        scanner.scan()
+        change()
+        revised, walked = scanner.scan(), Scanner(root, (), False, tmp_path / "none").scan()
+        assert (revised.digests, revised.problems) == (walked.digests, walked.problems)
