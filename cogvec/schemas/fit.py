@@ -17,7 +17,7 @@ from cogvec_indexer.vectors import Floats
 from cogvec_models import Embedder
 
 # In spreads of the similarity between generic prompts, so that they suit any model.
-BAR = 4.1
+BAR = 4.35
 _HOPELESS, _CERTAIN = 2.0, 6.0  # outside these, a closer look would change nothing
 
 _TRIGGER_PART, _PROMPT_PART, _ROUTINE = 0.35, 0.4, 0.3  # weights beside the plain similarity

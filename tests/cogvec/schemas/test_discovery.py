@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from cogvec.core import Core
+from cogvec.home import Home
+from cogvec.schemas import clustering
+from cogvec.schemas.discovery import current_candidates, find_candidates, reject, rescan_if_changed
+from cogvec.schemas.session import close_session
+from cogvec.schemas.space import normalised
+
+UNRELATED = """The violin needs new strings before the spring concert.
+Our mortgage rate is fixed until the end of the decade.
+Saturn's rings are mostly made of water ice.
+Rust's borrow checker rejects two mutable references.
+The dentist wants to see my wisdom tooth again.
+Napoleon was exiled to the island of Elba.
+Prune the roses in February, above an outward bud.
+A queen's gambit gives up a pawn for the centre.
+Winter tyres are compulsory in Norway from November.
+The subjunctive follows verbs of doubt in Spanish.""".split("\n")
+
+TEMPLATE = """# Weekly review {}
+
+This note was made from the standard review template of the team. Fill in every section before
+the meeting, and send it to the reviewers, who will sign it off by the end of the week.
+
+## What happened
+
+{}
+
+## Checklist
+
+Owner assigned, stakeholders informed, follow-up meeting scheduled, and document archived.
+"""
+MORE = [
+    "Renaming a column in a migration locked the payments table.",
+    "The migration on the events table waited for a lock and stalled the database.",
+    "Dropping an index in a migration locked the carts table.",
+]
+
+
+def scan(write, tmp_path, texts):
+    root = write({f"{n}.md": text for n, text in enumerate(texts)}, tmp_path / "other")
+    found = find_candidates(Core(root, Home.locate()))
+    return sorted(sorted(int(member.path[:-3]) for member in c.members) for c in found)
+
+
+def grow(root, texts):
+    with (root / "work/observations.md").open("a") as file:
+        file.writelines(f"- 2026-04-01: {text}\n" for text in texts)
+
+
+def about_migrations(candidates):
+    return next((c for c in candidates if {"migration", "table"} & set(c.terms)), None)
+
+
+def test_a_scan_finds_each_topic_and_repeats_in_another_home(core, tmp_path):
+    found = find_candidates(core)
+    places = sorted([(m.path, m.start_line) for m in sorted(c.members, key=str)] for c in found)
+    assert places == [[(f"{d}/observations.md", n) for n in (1, 2, 3, 4)] for d in ("home", "work")]
+    assert find_candidates(Core(core.root, Home.locate(tmp_path / "elsewhere"))) == found
+    assert current_candidates(core) == found
+
+
+@pytest.mark.parametrize("template", ["{1}", TEMPLATE])
+def test_unrelated_notes_yield_nothing(write, tmp_path, template):
+    assert scan(write, tmp_path, [template.format(*pair) for pair in enumerate(UNRELATED)]) == []
+
+
+def test_two_topics_in_one_template_are_two_clusters(write, tmp_path, topics):
+    texts = [TEMPLATE.format(*pair) for pair in enumerate(topics[0] + topics[1])]
+    assert scan(write, tmp_path, texts) == [[0, 1, 2, 3], [4, 5, 6, 7]]
+
+
+def test_entries_of_one_file_and_day_are_no_candidate(write, tmp_path, topics):
+    assert scan(write, tmp_path, ["".join(f"- 2026-03-01: {t}\n" for t in topics[0])]) == []
+
+
+def test_a_candidate_keeps_its_id_and_is_offered_again_only_once_grown(core):
+    first = close_session(core).schema_opportunities
+    assert len(first) == 2
+    assert not rescan_if_changed(core)
+    find_candidates(core)
+    assert close_session(core).schema_opportunities == []
+    grow(core.root, MORE[:1])
+    (again,) = close_session(core).schema_opportunities
+    assert (again.id, again.member_count) == (about_migrations(first).id, 5)
+
+
+def test_a_rejection_stands_until_there_is_new_evidence(core):
+    rejected = reject(core, about_migrations(find_candidates(core)).id)
+    grow(core.root, MORE[:1])
+    assert about_migrations(find_candidates(core)) is None
+    grow(core.root, MORE[1:])
+    assert about_migrations(find_candidates(core)).id == rejected
+
+
+def clusters_of(vectors, ties):
+    seeds = np.random.default_rng(0).integers(2**40, size=len(vectors))
+    found = clustering.find_clusters(vectors, [""] * len(vectors), sparse.csr_array(ties), seeds)
+    return [sorted(cluster.members) for cluster in found]
+
+
+def test_ties_complete_a_cluster_but_make_none():
+    similarity = np.array([[1, 0.8, 0.22], [0.8, 1, 0.22], [0.22, 0.22, 1]])
+    loose = np.linalg.cholesky(similarity).astype(np.float32)
+    assert clusters_of(loose, np.zeros((3, 1))) == []
+    assert clusters_of(loose, np.ones((3, 1))) == [[0, 1, 2]]
+    assert clusters_of(np.eye(3, dtype=np.float32), np.ones((3, 1))) == []
+
+
+def test_a_large_vault_is_compared_in_blocks(monkeypatch):
+    monkeypatch.setattr(clustering, "BLOCK", 40)
+    centres = np.eye(64)[:12].repeat(10, axis=0)
+    vectors = normalised(centres + np.random.default_rng(0).normal(0, 0.02, centres.shape))
+    assert (
+        sorted(clusters_of(vectors, np.zeros((120, 1)))) == np.arange(120).reshape(12, 10).tolist()
+    )
+    assert max(map(len, clustering.rough_groups(vectors[[0] * 120]))) <= 40

@@ -1,0 +1,87 @@
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from cogvec.attention.events import Event
+from cogvec.attention.router import Router
+from cogvec.attention.turn import Shelf, Turn
+from cogvec.schemas.advice import advise, prime, staged_paths
+from cogvec.schemas.advisor import SchemaAdvisor
+from cogvec.schemas.anchors import Project
+from cogvec.schemas.firing import lifted_rows
+from cogvec.schemas.lifecycle import Change, create
+from cogvec.schemas.session import close_session
+
+PROMPT = "write a migration that adds a column to the big orders table"
+
+
+@pytest.fixture
+def file(core):
+    members, rule = ["work/observations.md:2"], "backfill in batches"
+    change = Change("a migration alters a large table", rule, None, members, ["db/"], ["ddl"])
+    return core.root / create(core, "locks", change).path
+
+
+def test_a_rule_comes_first_and_once_on_meaning_path_or_tag(core, file, tmp_path):
+    with closing(Router(core.home, lambda _: core, [SchemaAdvisor(core.home)])) as router:
+
+        def tell(session, name="prompt", **more):
+            event = Event(name, session, str(tmp_path), vault=str(core.root), **more)
+            return router.respond(event).context
+
+        assert "backfill in batches" in tell("a", prompt=PROMPT).split("\n\n")[1]
+        assert "in batches" not in tell("a", prompt=f"now {PROMPT}, and db/1.sql")
+        assert "in batches" not in tell("b", prompt="book a table for dinner")
+        assert "in batches" in tell("b", "tool", file_path=str(tmp_path / "db/1.sql"))
+        assert "in batches" in tell("c", prompt="look at @db/2.sql:14.")
+        assert "in batches" in tell("d", prompt="a question on #ddl")
+    assert close_session(core, "a").schema_value.guided_retrievals == 1
+    assert close_session(core, "e").schema_value.guided_retrievals == 0
+
+
+def test_the_hook_sends_only_what_the_file_now_says_and_allows(core, file, tmp_path):
+    def sent(*domains):
+        turn = Turn(Event("prompt", "a", str(tmp_path)), [Shelf(core, domains)], [PROMPT])
+        return [block.text.partition(": ")[2] for block in SchemaAdvisor(core.home).advise(turn)]
+
+    assert (sent(), sent("work")) == (["backfill in batches"], [])
+    file.write_text(
+        file.read_text().replace("batches", "steps").replace("format: 1", "domain: work")
+    )
+    assert sent("work") == ["backfill in steps"]
+    file.write_text(file.read_text().replace("domain: work", "inject: false"))
+    assert sent() == []
+
+
+def test_members_are_lifted_when_their_schema_fires(core, file):
+    (row,) = lifted_rows(core, PROMPT)
+    assert "shipments" in core.indexer.catalog.value("text", row)
+    assert not len(lifted_rows(core, "what is the capital of Peru?"))
+
+
+def test_members_lend_their_anchors_to_staged_files(core, file, write, tmp_path):
+    write({"pool.md": "The leak was in `src/pool.py`.\n"})
+    project = write({"db/1.sql": "", "src/pool.py": "", "api.py": "", "x.py": ""}, tmp_path / "app")
+    for command in (["init", "-q"], ["add", "."]):
+        subprocess.run(["git", *command], cwd=project, check=True)
+    members = ["locks", "pool", "api.py"]
+    create(core, "storage", Change("touching storage", "ask", members=members), Project(project))
+    below = Project(project / "src")
+    rules = advise(core, below, staged_paths(below)).schemas
+    assert {rule.name: [match.path for match in rule.matched_by] for rule in rules} == {
+        "storage": ["api.py", "db/1.sql", "src/pool.py"],
+        "locks": ["db/1.sql"],
+    }
+
+
+def test_a_briefing_opens_with_rules_and_keeps_its_budget(core, file, write, tmp_path):
+    write({"hot-memory.md": "The launch is in May.\n"})
+    whole = prime(core, Project(tmp_path), tags=["DDL"]).text
+    assert whole.index("in batches") < whole.index("shipments") < whole.index("launch")
+    short = prime(core, Project(tmp_path), budget=len(whole.split("\n\n[")[0]) + 200).text
+    assert "in batches" in short
+    assert len(prime(core, Project(tmp_path), tags=["ddl"], budget=len(whole) - 1).text) < len(
+        whole
+    )
+    assert prime(core, Project(tmp_path), paths=["docs/a.txt"]).schemas == []

@@ -1,0 +1,116 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogvec.schemas.anchors import covers
+from cogvec.schemas.discovery import find_candidates
+from cogvec.schemas.document import blank, read_document
+from cogvec.schemas.lifecycle import Change, create, refine, retire
+from cogvec.schemas.summary import new_summary
+from cogvec.schemas.views import list_schemas, show_schema
+from cogvec_indexer.errors import CogvecError
+
+RULE = {"trigger": "a migration alters a large table", "rule": "backfill in batches"}
+ENTRIES = [f"work/observations.md:{line}" for line in (1, 2, 3)]
+
+
+def test_from_candidate_to_draft_to_rule_to_retirement(run):
+    found = next(c for c in run("schema", "scan")["candidates"] if "migration" in c["terms"])
+    name = run("schema", "confirm", found["id"], "--anchor", "db/**")["name"]
+    assert [c["id"] == found["id"] for c in run("schema", "scan")["candidates"]] == [False]
+    assert run("advise", "db/1.sql")["schemas"] == []
+    assert "Fires when" in run("schema", "refine", name, "--summary", "Be careful.", code=1)
+    run("schema", "refine", name, "--trigger", "altering a table", "--rule", "go slowly")
+    assert run("advise", "db/1.sql")["schemas"][0]["rule"] == "go slowly"
+    shown = run("schema", "show", name)
+    assert (shown["members"], shown["guided"]) == (found["members"], 1)
+    value = run("session", "close")["schema_value"]
+    assert value == {"guided_retrievals": 1, "distinct_schemas": 1}
+    assert run("session", "close")["schema_value"]["guided_retrievals"] == 0
+    run("schema", "retire", name)
+    assert run("advise", "db/1.sql")["schemas"] == []
+
+
+def test_members_survive_edits_and_archiving_and_a_lost_one_is_reported(core, write):
+    create(core, "locks", Change(**RULE, members=ENTRIES))
+    one, two, _, four = (core.root / "work/observations.md").read_text().splitlines(keepends=True)
+    edited = two.replace("blocked writes", "stopped all writes")
+    write({"work/observations.md": four + edited, "glacier/work/old.md": one})
+    shown = show_schema(core, "locks")
+    assert [(m.path, m.text + "\n") for m in shown.members] == [
+        ("glacier/work/old.md", one),
+        ("work/observations.md", edited),
+    ]
+    assert len(shown.lost) == 1
+    assert [member.text + "\n" for member in shown.suggested] == [four]
+
+
+def test_notes_sections_and_refs_are_members_that_survive_a_move(core, write):
+    ref = find_candidates(core)[0].members[0].ref
+    write(
+        {"a.md": "# Locks\nVacuum takes none.\n", "b.md": "## One\nPears.\n## Two\nRipe plums.\n"}
+    )
+    create(core, "locks", Change(**RULE, members=["a.md", "b#Two", ref]))
+    for name in "ab":
+        (core.root / f"{name}.md").rename(core.root / f"moved-{name}.md")
+    note, section, entry = show_schema(core, "locks").members
+    assert (note.path, section.text, entry.ref) == ("moved-a.md", "Ripe plums.", ref)
+
+
+def test_no_command_loses_what_a_person_wrote(core):
+    file = core.root / create(core, "locks", Change(**RULE)).path
+    text = file.read_text().replace("batches", "small batches") + "\n## Why\n\nMy reasons.\n"
+    text = text.replace("anchors: []", "owner: ann\nanchors:\n  - db/  # the old place")
+    file.write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+    with pytest.raises(CogvecError, match="exists already"):
+        create(core, "Locks", Change(**RULE))
+    refined = refine(core, "locks", Change(rule="lock nothing", anchors=["*.sql"], members=ENTRIES))
+    assert (refined.trigger, refined.rule) == (RULE["trigger"], "lock nothing")
+    assert (refined.anchors, refined.member_count) == (["db/", "*.sql"], 3)
+    assert retire(core, "locks").status == "retired"
+    for kept in ("small batches", "owner: ann\r\n", "# the old place", "My reasons."):
+        assert kept in file.read_bytes().decode("utf-16")
+
+
+def test_broken_files_are_named_skipped_and_left_alone(core, write):
+    broken = {
+        "schemas/format.md": "---\ntype: schema\nformat: 2\n---\nWhen a: b\n",
+        "schemas/prose.md": "---\ntype: schema\n---\nAlways be careful.\n",
+        "schemas/yaml.md": "---\ntype: schema\ntags: [open\n---\nWhen a: b\n",
+    }
+    write(broken | {"schemas/good.md": "When it rains, stay in.\n"})
+    listing = list_schemas(core)
+    assert [(schema.name, schema.rule) for schema in listing.schemas] == [("good", "stay in.")]
+    assert [problem.path for problem in listing.problems] == list(broken)
+    with pytest.raises(CogvecError, match=r"yaml\.md is broken"):
+        refine(core, "yaml", Change(**RULE))
+    with pytest.raises(CogvecError, match="no name"):
+        create(core, "../outside", Change(**RULE))
+    assert (core.root / "schemas/yaml.md").read_text() == broken["schemas/yaml.md"]
+
+
+PIECES = st.sampled_from(["<!--", "-->", "%%", "\\", ":", " ", "\n", "## Members", "- [[a]]", "é"])
+TEXTS = st.lists(PIECES, max_size=8).map(lambda pieces: f"a {''.join(pieces)} z")
+
+
+@given(TEXTS, TEXTS)
+def test_any_trigger_and_rule_read_back_as_typed(trigger, rule):
+    *head, members = blank("x")
+    read = read_document("schemas/x.md", [*head, new_summary(trigger, rule).markdown, "", members])
+    assert read.wording[1:] == (" ".join(trigger.split()), " ".join(rule.split()))
+    assert read.pointers == []
+
+
+@pytest.mark.parametrize(
+    ("anchor", "inside", "outside"),
+    [
+        ("src/db", "src/db/pool.py", "src/dbx/pool.py"),
+        ("src/**/*.py", "src/a.py", "lib/src/a.py"),
+        ("src/*.py", "src/a.py", "src/db/a.py"),
+        ("*.{sql,ddl}", "a/b/c.ddl", "a/sql"),
+        ("app/[id]/", "app/[id]/page.tsx", "app/x/page.tsx"),
+        ("src/db/**", "src/", "lib/"),
+    ],
+)
+def test_anchors(anchor, inside, outside):
+    assert [covers(anchor, path, path.endswith("/")) for path in (inside, outside)] == [True, False]

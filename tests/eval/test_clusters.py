@@ -1,0 +1,28 @@
+import json
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from cogvec.cli import main
+from cogvec_eval.clusters import Agreement, agreement
+from cogvec_eval.firing import measure_firing
+
+
+def test_purity_and_coverage():
+    topics = {"a": "x", "b": "x", "c": "y", "d": "y", "e": "y"}
+    assert agreement([["a", "a", "b", "c"], ["d", "?"]], topics) == Agreement(5, 2, 2, 3 / 4, 4 / 5)
+
+
+def test_the_command_scans_a_suite(write, tmp_path):
+    notes = ["Feed the cat at six.", "The cat likes fish.", "Our cat sleeps a lot.", "Pay the tax."]
+    labels = [json.dumps({"path": f"{n}.md", "topic": str(n < 2)}) for n in range(4)]
+    files = {f"vault/{n}.md": text for n, text in enumerate(notes)}
+    suite = write(files | {"labels.jsonl": "\n".join(labels)}, tmp_path / "suite")
+    result = json.loads(CliRunner().invoke(main, ["eval", "clusters", str(suite), "--json"]).stdout)
+    assert (result["clusters"], result["purity"], result["coverage"]) == (1, 2 / 3, 3 / 4)
+
+
+def test_firing_keeps_its_quality_on_the_tuning_set():
+    report = measure_firing(Path(__file__).parents[2] / "examples/schemas/tuning")
+    assert report.recall >= 0.8
+    assert report.false_firings <= 0.08
