@@ -23,11 +23,14 @@ install: .venv/installed
 
 # On Linux, PyPI's torch brings gigabytes of CUDA. Take a CPU build from pip's own sources or from
 # PyTorch's index; only when neither has one does the last step fall back to PyPI's.
+# The scripts that an older pip writes import `re`, which doubles the hook's start.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(PIP) "pip>=25.2"
 	[ "$$(uname)" != Linux ] || $(BIN)/python -m pip show --quiet torch 2>/dev/null \
 		|| $(PIP) --no-deps "$(TORCH)+cpu" 2>/dev/null \
 		|| $(PIP) --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu "$(TORCH)" \
 		|| echo "No CPU build of torch is in reach; installing the default one."
 	$(PIP) --editable ".[dev]"
+	$(BIN)/python -m compileall -q cogvec indexer models eval
 	touch $@

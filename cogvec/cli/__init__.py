@@ -42,6 +42,9 @@ COMMANDS = {
     "hooks": ("cogvec.cli.hooks:hooks", "Add cogvec to an agent's settings, or take it out."),
     "daemon": ("cogvec.cli.daemon:daemon", "Run the process that keeps vaults in memory."),
     "doctor": ("cogvec.cli.doctor:doctor", "Try the installed hook, and say what to mend."),
+    "mcp": ("cogvec.cli.serve:mcp", "Serve an agent over MCP, on stdio."),
+    "serve": ("cogvec.cli.serve:serve", "Serve the JSON API and MCP over HTTP."),
+    "ui": ("cogvec.cli.ui:ui", "Open a page that shows what the agent knows, and why."),
     "eval": ("cogvec_eval.cli:command", "Measure how well recall works."),
     "completion": ("cogvec.cli.setup:completion", "Print the script for shell completion."),
 }
