@@ -1,0 +1,57 @@
+"""The routes that only the page needs, and its files."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter
+from starlette.types import ASGIApp
+
+from cogvec.core import Core
+from cogvec.memory.upkeep.housekeeping import Report, keep_house
+from cogvec.server.page.atlas import Atlas, draw_atlas
+from cogvec.server.page.attention import (
+    ConversationDetail,
+    ConversationList,
+    list_conversations,
+    read_conversation,
+)
+from cogvec.server.page.facets import Facets, read_facets
+from cogvec.server.page.files import PageFiles
+
+
+def page_router(core_of: Callable[[str], Core]) -> APIRouter:
+    """`core_of` gives a served vault's core, and for "" the first one's."""
+    router = APIRouter(prefix="/v1", tags=["page"])
+
+    @router.get("/facets")
+    def facets(vault: str = "") -> Facets:
+        """The domains, tags and tiers that a recall can be filtered by."""
+        return read_facets(core_of(vault))
+
+    @router.get("/attention")
+    def conversations(vault: str = "") -> ConversationList:
+        """The conversations in the history."""
+        return list_conversations(core_of(vault))
+
+    @router.get("/attention/turns")
+    def conversation(
+        vault: str = "", session_id: str = "", agent_id: str = "", instance: str = ""
+    ) -> ConversationDetail:
+        """One conversation: each turn's scores, what was sent and why, and what rose together."""
+        return read_conversation(core_of(vault), session_id, agent_id, instance)
+
+    @router.get("/map")
+    def atlas(vault: str = "") -> Atlas:
+        """The vault in two dimensions, with its schemas and candidates."""
+        return draw_atlas(core_of(vault))
+
+    @router.get("/housekeeping")
+    def housekeeping(vault: str = "") -> Report:
+        """What housekeeping finds, and would change. Nothing is written."""
+        return keep_house(core_of(vault))
+
+    return router
+
+
+def static_files() -> ASGIApp:
+    """To be mounted at `/`, after every route."""
+    return PageFiles()
