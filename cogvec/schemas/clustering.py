@@ -104,7 +104,7 @@ def _resampled(group: Rows, trials: Rows) -> tuple[Rows, float]:
             overlaps.append(together / (count + np.count_nonzero(trial == home) - together))
             stayed += labels == home
             present += labels >= 0
-    return group[stayed >= _MIN_LOYALTY * present], float(np.mean(overlaps or [0]))
+    return group[stayed >= _MIN_LOYALTY * present], float(sum(overlaps) / max(len(overlaps), 1))
 
 
 def _labels(similarity: Floats) -> Rows:

@@ -39,7 +39,10 @@ class _Scale:
         return normalised(np.array(list(map(self.model.embed_query, texts))) - self._middle)
 
     def tokens(self, text: str) -> Floats:
-        return self.model.lexicon.vectors(np.array(self.model.lexicon.tokens([text])[0], np.intp))
+        """The vectors of a text's tokens, or its own if the model has none for tokens."""
+        if not (lexicon := self.model.lexicon):
+            return self.embed([text])
+        return lexicon.vectors(np.array(lexicon.tokens([text])[0], np.intp))
 
 
 class _Trigger:

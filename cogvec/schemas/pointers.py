@@ -121,7 +121,7 @@ def _named(catalog: Catalog, pointer: Pointer, span: range) -> list[int]:
     if pointer.scope != "section":
         return list(span[:1]) if pointer.scope == "note" else []
     wanted = _words(pointer.target.partition("#")[2])
-    rows = span.start + np.flatnonzero(catalog.at(SECTION)[span.start : span.stop])
+    rows = (span.start + np.flatnonzero(catalog.at(SECTION)[span.start : span.stop])).tolist()
     titles = (catalog.value("heading", row).rpartition(TRAIL)[2] for row in rows)
     return [row for row, title in zip(rows, titles, strict=True) if _words(title) == wanted]
 

@@ -44,7 +44,7 @@ def _by_ref(catalog: Catalog, ref: str) -> Unit | None:
         rows = np.flatnonzero(catalog.at(level))
         for row, text in zip(rows, catalog.table["text"].take(rows).to_pylist(), strict=True):
             if ref_of(text) == ref:
-                return unit_at(catalog, row, scope)
+                return unit_at(catalog, int(row), scope)
     passages = read_passages(catalog, np.flatnonzero(catalog.derive(outside_schemas)))
     return next((unit for unit in units_in(passages) if unit.member.ref == ref), None)
 

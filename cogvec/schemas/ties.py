@@ -31,7 +31,7 @@ def find_ties(core: Core, names: Names, units: Sequence[Unit]) -> Any:
     ]
     linked = Counter(target for found in targets for target in found)
     columns: dict[str | int, int] = {}
-    weights, places, starts = [], [], [0]
+    weights, places, starts = list[float](), list[int](), [0]
     for path, found in zip(paths, targets, strict=True):
         row: dict[str | int, float] = {
             note: (min(1, _HUB / linked[note]) / max(sizes[note], 1)) ** 0.5
