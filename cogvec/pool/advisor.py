@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from cogvec.attention.blocks import Block
 from cogvec.attention.turn import Turn
 from cogvec.home import Home
-from cogvec.pool.entries import Author, Entry, ago
+from cogvec.pool.entries import Author, Entry, ago, valid
 from cogvec.pool.listening import HEARD_SECONDS, Matchers
 from cogvec.pool.matching import Match
 from cogvec.pool.presence import Presence
@@ -42,7 +42,7 @@ class PoolAdvisor:
         """Record what the event tells of its conversation, and say what others are doing."""
         event = turn.event
         pool = Pool(self._database, Project.at(event.cwd, event.project_dir))
-        author = Author(event.who, event.session_id)
+        author = Author(valid(event.who), valid(event.session_id))
         path = pool.project.relative(event.file_path) if event.file_path else None
         is_edit = event.tool_name not in _READ_TOOLS
         if not turn.is_trial:

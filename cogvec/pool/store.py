@@ -118,7 +118,7 @@ class Pool:
         if entry.action == "completed" and not entry.detected:
             self._settle(database, entry)
         if twin := self._twin(database, entry):
-            if renew and entry.action == "claimed":
+            if renew and twin.expires is not None:  # the claim or the blockage holds again
                 twin = replace(twin, expires=entry.expires, session_id=entry.session_id)
                 database.execute(
                     "UPDATE entries SET expires = ?, session_id = ? WHERE project = ? AND id = ?",
@@ -179,7 +179,7 @@ class Pool:
 
 def _select(database: sqlite3.Connection, clause: str, *values: object) -> list[Entry]:
     rows = database.execute(f"SELECT {', '.join(_COLUMNS)} FROM entries {clause}", values)
-    return [Entry(**dict(row, detected=bool(row["detected"]))) for row in rows]
+    return [replace(Entry(*row), detected=bool(row["detected"])) for row in rows]
 
 
 def _subject(topic: str) -> str:

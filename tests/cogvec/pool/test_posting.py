@@ -103,6 +103,8 @@ def test_finishing_ends_ones_own_claims_and_clears_blockages(pool):
     pool.post(A, Message("completed", "By Topic", affects="src"))
     assert [(c.instance, c.topic) for c in pool.claims()] == [("B", "by topic"), ("A", "wider")]
     assert pool.entries(action="blocked")[0].has_ended
+    pool.post(B, Message("blocked", "by topic"))
+    assert not pool.entries(action="blocked")[0].has_ended
 
 
 def test_secrets_never_reach_the_disk(cli, home):
