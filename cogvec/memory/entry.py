@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from cogvec.config import suggestion
 from cogvec.core import Core
@@ -13,6 +13,7 @@ from cogvec.editing import Draft, edit, writing
 from cogvec.memory.domains import Domain
 from cogvec.memory.formats import format_of, header_lines, uppermost_notes
 from cogvec.memory.wording import checked_text, inert, refuse_secrets
+from cogvec.recall.cite import ref_of
 from cogvec.recall.filters import Day, OneOrMore
 from cogvec_indexer.dates import DateError, parse_date
 from cogvec_indexer.errors import CogvecError
@@ -81,11 +82,23 @@ class NewEntry:
         return f"- {opening} {inert(self.text)}{listed}{mark}"
 
 
-def add_entry(core: Core, entry: NewEntry, domain: Domain, today: date) -> tuple[str, int, str]:
-    """Write an entry to its domain's note. Returns the path, the line's number and the line."""
+class Added(NamedTuple):
+    """Where an entry stands."""
+
+    path: str
+    number: int
+    line: str
+    is_new: bool
+
+
+def add_entry(core: Core, entry: NewEntry, domain: Domain, today: date) -> Added:
+    """Write an entry to its domain's note, unless a parallel writer has just done so."""
     path, line = domain.note(core.root, entry.kind), entry.line(domain.id, today)
 
-    def add(draft: Draft) -> int:
+    def add(draft: Draft) -> Added:
+        for number, other in enumerate(draft.lines, 1):
+            if str(today) in other and ref_of(other) == ref_of(line):
+                return Added(path, number, other, is_new=False)
         if not any(map(str.strip, draft.lines)):
             subject = "open and finished tasks" if entry.kind == "task" else "dated observations"
             start_note(core, draft, domain, subject)
@@ -101,9 +114,9 @@ def add_entry(core: Core, entry: NewEntry, domain: Domain, today: date) -> tuple
                 f"Not stored: {path} leaves a code fence or a comment open, which would hide "
                 "the entry. Close it."
             )
-        return place + 1
+        return Added(path, place + 1, line, is_new=True)
 
-    return path, edit_or_create(core, path, add), line
+    return edit_or_create(core, path, add)
 
 
 def edit_or_create(core: Core, path: str, change: Callable[[Draft], T]) -> T:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import partial
 
 from cogvec.core import Core
-from cogvec.editing import Draft, edit, writing
+from cogvec.editing import Draft, edit
 from cogvec.memory.domains import domains_named, holder_of, route
 from cogvec.memory.duplicates import same_entry, similar_entries
 from cogvec.memory.entry import NewEntry, add_entry
@@ -55,40 +55,40 @@ def remember(
     except ModelError as error:
         vector, similar = None, []
         notices.append(f"Similar entries were not looked for. {error}")
-    with writing(core):
-        core.indexer.refresh()
-        old_notes = _notes_to_end(core, old) if old else []
-        choices = domains_named(core, domain)
-        if old_notes and (holder := holder_of(old_notes[0], choices)):
-            choices = [holder]  # an update belongs beside what it replaces
-        if not (same := same_entry(core, entry, today)):
-            chosen = route(core, choices, f"{entry.text} {' '.join(entry.tags)}", vector)
-            path, number, line = add_entry(core, entry, chosen, today)
-        # The new entry goes first: if this is cut short, the same command finishes the job.
-        ended = [
-            cited
-            for note in old_notes
-            if old and not (same and same.ref == old)
-            for cited in edit(core, note, partial(_end, core, old, today))
-        ]
-        core.indexer.refresh()
-        kept = same or Cited(_ref_at(core, path, number) or ref_of(line), path, number, line)
+    # All that needs the index comes before the lock, so that parallel writers hardly wait.
+    old_notes = _notes_to_end(core, old) if old else []
+    choices = domains_named(core, domain)
+    if old_notes and (holder := holder_of(old_notes[0], choices)):
+        choices = [holder]  # an update belongs beside what it replaces
+    if kept := same_entry(core, entry, today):
+        stored = False
+    else:
+        chosen = route(core, choices, f"{entry.text} {' '.join(entry.tags)}", vector)
+        path, number, line, stored = add_entry(core, entry, chosen, today)
+        kept = Cited(ref_of(line), path, number, line)
+    # The new entry goes first: if this is cut short, the same command finishes the job.
+    ended = [
+        cited
+        for note in old_notes
+        if old and old != kept.ref
+        for cited in edit(core, note, partial(_end, core, old, today))
+    ]
     notices += core.catch_up(progress)
     if kept.path not in core.indexer.listing.digests:
         notices.append(f"{kept.path} is left out of the index, so recall will not find this.")
     if entry.until and entry.until < today:
         notices.append(f"{entry.until} is past, so this entry has already expired.")
-    similar = [] if same or old else similar
-    return Remembered(not same, *vars(kept).values(), similar, ended, list(dict.fromkeys(notices)))
+    similar, notices = similar if stored and not old else [], list(dict.fromkeys(notices))
+    ref = _first_ref(core, kept)
+    return Remembered(stored, ref, kept.path, kept.line, kept.text, similar, ended, notices)
 
 
-def _ref_at(core: Core, path: str, line: int) -> str | None:
+def _first_ref(core: Core, entry: Cited) -> str:
     """A very long entry has several passages, and goes by the REF of its first."""
     with core.indexer.lock:
-        chunks = core.indexer.catalog.chunks(core.indexer.catalog.notes.get(path, range(0)))
-    return next(
-        (ref_of(c.text) for c in chunks if (c.level, c.start_line) == (PASSAGE, line)), None
-    )
+        chunks = core.indexer.catalog.chunks(core.indexer.catalog.notes.get(entry.path, range(0)))
+    here = (c.text for c in chunks if (c.level, c.start_line) == (PASSAGE, entry.line))
+    return next((ref_of(text) for text in here if entry.text.startswith(text)), entry.ref)
 
 
 def _notes_to_end(core: Core, ref: str) -> list[str]:

@@ -43,7 +43,7 @@ def open_tasks(core: Core, today: date | None = None, domain: OneOrMore = ()) ->
         catalog = core.indexer.catalog
         is_task = pc.equal(catalog.table["kind"], "task").to_numpy()
         rows = np.flatnonzero(is_task & Filters.parse(domain=domain).allowed(catalog))
-        chunks = [catalog.chunk(row) for row in rows]
+        chunks = [catalog.chunk(row) for row in rows.tolist()]
     tasks = [
         _task(chunk, day)
         # The later passages of a long task have no box.

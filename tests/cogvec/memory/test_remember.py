@@ -191,7 +191,8 @@ from cogvec.memory.entry import NewEntry, add_entry
 def add(n):
     core = Core(Path({str(root)!r}), Home.locate())
     start.wait()
-    add_entry(core, NewEntry(f"Fact number {{n}}."), Domain("work", "work"), date(2026, 1, 1))
+    for k in (n, 0):  # all of them also race to store the same one
+        add_entry(core, NewEntry(f"Fact number {{k}}."), Domain("work", "work"), date(2026, 1, 1))
 
 start = (forking := multiprocessing.get_context("fork")).Barrier(20)
 processes = [forking.Process(target=add, args=[n]) for n in range(20)]
