@@ -14,7 +14,12 @@ def test_purity_and_coverage():
 
 
 def test_the_command_scans_a_suite(write, tmp_path):
-    notes = ["Feed the cat at six.", "The cat likes fish.", "Our cat sleeps a lot.", "Pay the tax."]
+    notes = [
+        "The sourdough loaf came out dense because the starter was too young.",
+        "Proofing the sourdough overnight gave the loaf an open crumb.",
+        "Fed the sourdough starter with rye flour, and the dough rose faster.",
+        "The tax return is due in May.",
+    ]
     labels = [json.dumps({"path": f"{n}.md", "topic": str(n < 2)}) for n in range(4)]
     files = {f"vault/{n}.md": text for n, text in enumerate(notes)}
     suite = write(files | {"labels.jsonl": "\n".join(labels)}, tmp_path / "suite")
