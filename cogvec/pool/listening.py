@@ -12,6 +12,7 @@ from cogvec_models import Embedder, ModelError
 HEARD_SECONDS = 7 * 86_400.0
 
 _KEPT = 16
+_LULL_SECONDS = 0.5
 _AT_ONCE = 24  # the latest entries, which a prompt does wait for
 
 log = logging.getLogger("cogvec.pool")
@@ -25,6 +26,7 @@ class Matchers:
         self._busy: dict[Matcher, threading.Thread] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
+        self._last_prompt = 0.0
 
     def warm(self, pool: Pool, model: Embedder | None) -> None:
         """Begin to load a pool, and return at once."""
@@ -33,7 +35,7 @@ class Matchers:
 
     def current(self, pool: Pool, model: Embedder | None) -> Matcher:
         """A matcher that knows every entry's words and paths, and the meaning of the latest."""
-        matcher = self._matcher(pool, model)
+        matcher, self._last_prompt = self._matcher(pool, model), time.monotonic()
         matcher.refresh()
         if matcher.pending:
             matcher.embed(among_last=_AT_ONCE)
@@ -69,7 +71,10 @@ class Matchers:
         try:
             matcher.refresh()
             while matcher.pending and not self._closed.is_set():
-                matcher.embed()
+                if (left := self._last_prompt + _LULL_SECONDS - time.monotonic()) > 0:
+                    self._closed.wait(left)  # prompts go first
+                else:
+                    matcher.embed()
         except (CogvecError, ModelError) as error:  # the next prompt tries again
             log.warning("Embedding the pool failed: %s", error)
         finally:
