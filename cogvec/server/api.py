@@ -1,21 +1,17 @@
-"""The JSON API, version 1. Every refusal is `{"error": cause}`."""
+"""The routes on the daemon's socket."""
 
 import secrets
 from collections.abc import Callable
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from cogvec import __version__
 from cogvec.attention.events import Event, Reply
-from cogvec.hook.client import FAILED
 from cogvec.server.messages import DaemonState, RecallAnswer, RecallRequest, WarmRequest
+from cogvec.server.refusals import BAD_TOKEN, explain_errors, refusal
 from cogvec.server.service import Service
-from cogvec_indexer.errors import CogvecError
 
 MAX_BODY_BYTES = 8 * 2**20
 
@@ -51,8 +47,7 @@ def create_app(service: Service, token: str, stop: Callable[[], None]) -> ASGIAp
         stop()
         return {"stopping": True}
 
-    for kind in (CogvecError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _explain)
+    explain_errors(app, "`cogvec daemon logs`")
     return _Guard(app, token)
 
 
@@ -65,26 +60,9 @@ class _Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, answer = dict(scope["headers"]), self._app
         if not secrets.compare_digest(headers.get(b"authorization", b""), self._expected):
-            answer = _refusal(401, "The token is missing or wrong.")
+            answer = refusal(401, BAD_TOKEN)
         elif b"transfer-encoding" in headers:
-            answer = _refusal(411, "The request needs a Content-Length.")
+            answer = refusal(411, "The request needs a Content-Length.")
         elif int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            answer = _refusal(413, f"The request is over {MAX_BODY_BYTES // 2**20} MB.")
+            answer = refusal(413, f"The request is over {MAX_BODY_BYTES // 2**20} MB.")
         await answer(scope, receive, send)
-
-
-async def _explain(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, CogvecError):
-        return _refusal(FAILED, str(error))
-    if isinstance(error, RequestValidationError):  # never the input itself, which may be a prompt
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-        return _refusal(422, "; ".join(faults))
-    if isinstance(error, HTTPException):
-        return _refusal(422 if error.status_code == FAILED else error.status_code, error.detail)
-    return _refusal(
-        500, f"The daemon failed with {type(error).__name__}. See `cogvec daemon logs`."
-    )
-
-
-def _refusal(status: int, cause: str) -> JSONResponse:
-    return JSONResponse({"error": cause.encode(errors="backslashreplace").decode()}, status)

@@ -1,35 +1,46 @@
 """The bodies of the API's requests and answers. Events and hits go as they are."""
 
 from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from cogvec.recall.hits import Hit
+from cogvec.recall.request import MAX_HITS
+
+MAX_WORDS = 100
+
+Words = Annotated[list[str], Field(max_length=MAX_WORDS)]
 
 
-@dataclass(frozen=True)
-class RecallRequest:
-    """A vault's absolute path, and the arguments of `Vault.recall`."""
+class Body(BaseModel):
+    """An option that is silently dropped or bent would give another answer than was asked for."""
 
-    vault: str
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class RecallRequest(Body):
+    """A vault, and the arguments of `Vault.recall`."""
+
+    vault: str = ""
     query: str
-    k: int = 10
-    level: int = 2
-    mode: str = "blend"
-    budget: int | None = None
-    history: list[str] = field(default_factory=list)
+    k: int = Field(10, ge=1, le=MAX_HITS)
+    level: int = Field(2, ge=0, le=2)
+    mode: Literal["blend", "keyword", "vector"] = "blend"
+    budget: Annotated[int, Field(ge=1)] | None = None
+    history: list[str] = []
     rerank: bool = False
-    weights: dict[str, float] = field(default_factory=dict)
-    path: list[str] = field(default_factory=list)
-    domain: list[str] = field(default_factory=list)
-    tag: list[str] = field(default_factory=list)
-    tier: list[str] = field(default_factory=list)
-    where: dict[str, str] = field(default_factory=dict)
+    weights: dict[str, float] = {}
+    path: Words = []
+    domain: Words = []
+    tag: Words = []
+    tier: Words = []
+    where: dict[str, str] = Field({}, max_length=MAX_WORDS)
     since: str | None = None
     until: str | None = None
     as_of: str | None = None
-    source: str = "vault"
-
-    # An option that is silently dropped would give other hits than were asked for.
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+    attached: bool = True
+    source: Literal["vault", "conversations"] = "vault"
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,10 @@ from cogvec_models import DEFAULT_MODEL, load_embedder
 class Service:
     """Threads may share one."""
 
-    def __init__(self, home: Home, activity: Activity) -> None:
+    def __init__(self, home: Home, activity: Activity, vaults: Vaults | None = None) -> None:
         self._home, self._activity = home, activity
         self._started = time.time()
-        self.vaults = Vaults(home, activity)
+        self.vaults = vaults or Vaults(home, activity)
         self._router = Router(home, self.vaults.for_agent)
 
     def respond(self, event: Event) -> Reply:

@@ -1,0 +1,79 @@
+"""All that `cogvec serve` may reach: some vaults, and the project that it was started in."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from cogvec.attention.events import Event, Reply
+from cogvec.conversations.archive import Archive
+from cogvec.core import Core, clear_errors
+from cogvec.home import Home
+from cogvec.schemas.anchors import Project
+from cogvec.server.activity import Activity
+from cogvec.server.bodies import EventRequest
+from cogvec.server.kept import KeptCore
+from cogvec.server.refusals import NotServedError
+from cogvec.server.service import Service
+from cogvec.server.vaults import Vaults
+
+
+class Site:
+    """Threads may share one."""
+
+    def __init__(self, home: Home, roots: Sequence[Path], folder: Path, named: bool) -> None:
+        """`named` says that the user chose these vaults, which were not merely found."""
+        self.home, self.project, self._named = home, Project(folder), named
+        self.roots = list(dict.fromkeys(root.resolve() for root in roots))
+        archives = [Archive.of(home, root).notes for root in self.roots]
+        self.activity = Activity()
+        vaults = _Fenced(home, self.activity, {*self.roots, *archives})
+        self.service = Service(home, self.activity, vaults)
+
+    @clear_errors()
+    def core_of(self, vault: str) -> Core:
+        """A served vault, by its path or its folder's name. No name means the first."""
+        return self.service.vaults.for_command(self._root(vault))
+
+    def check_trust(self, root: Path) -> None:
+        """A person may read a stranger's vault, but an agent is not given one."""
+        if not (self._named or self.home.is_trusted(root)):
+            raise NotServedError(f"The vault {root} is not trusted. Run `cogvec trust` in it.")
+
+    @clear_errors()
+    def respond(self, request: EventRequest) -> Reply:
+        """As the hook would, but no field of the event can lead to another vault or project."""
+        self.check_trust(root := self._root(request.vault))
+        cwd = Path(os.path.realpath(self.project.cwd / request.cwd))
+        if not any(map(cwd.is_relative_to, [self.project.root, *self.roots])):
+            raise NotServedError(f"The cwd lies outside the project {self.project.root}.")
+        return self.service.respond(Event(**vars(request) | {"vault": str(root), "cwd": str(cwd)}))
+
+    def _root(self, vault: str) -> Path:
+        if not vault:
+            return self.roots[0]
+        found = [root for root in self.roots if root.name == vault]
+        if Path(vault).is_absolute():
+            found = [root for root in self.roots if str(root) == os.path.realpath(vault)]
+        if len(found) != 1:
+            cause = "could be several vaults" if found else "is no vault that is served here"
+            raise NotServedError(f"{vault[:200]!r} {cause}. GET /v1/vaults lists their paths.")
+        return found[0]
+
+
+class _Fenced(Vaults):
+    """Every core comes from here, an attached vault's too."""
+
+    def __init__(self, home: Home, activity: Activity, roots: set[Path]) -> None:
+        super().__init__(home, activity)
+        self._roots = roots
+
+    def for_agent(self, root: Path) -> Core:
+        return super().for_agent(self._checked(root))
+
+    def for_command(self, root: Path) -> KeptCore:
+        return super().for_command(self._checked(root))
+
+    def _checked(self, root: Path) -> Path:
+        if root not in self._roots:
+            raise NotServedError("This server was not started with it.")
+        return root
