@@ -1,10 +1,12 @@
 """The features that take part in conversations."""
 
 from cogvec.attention.turn import Advisor
+from cogvec.conversations.advisor import Archivist
 from cogvec.home import Home
 from cogvec.pool.advisor import PoolAdvisor
+from cogvec.schemas.advisor import SchemaAdvisor
 
 
 def all_advisors(home: Home) -> list[Advisor]:
     """In the order in which their blocks are sent."""
-    return [PoolAdvisor(home)]
+    return [SchemaAdvisor(home), PoolAdvisor(home), Archivist(home)]

@@ -27,6 +27,8 @@ class Block:
     """What the person is told was sent."""
     why: str = ""
     on_sent: Callable[[], None] | None = None
+    is_redacted: bool = False
+    """Spares a second search for secrets."""
 
     def __str__(self) -> str:
         return self._quoted
@@ -34,7 +36,8 @@ class Block:
     @cached_property
     def _quoted(self) -> str:
         title = " ".join(_BREAK.split(_defused(self.title)))
-        lines = _BREAK.split(_defused(redact(self.text))) if self.text else []
+        text = self.text if self.is_redacted else redact(self.text)
+        lines = _BREAK.split(_defused(text)) if text else []
         return "\n".join([f"[{title}]", *(f"> {line}".rstrip() for line in lines)])
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from cogvec.attention.conversation import key_of
 from cogvec.attention.focus import Focus
 from cogvec.reading import Heading, headings_at
 from cogvec.secrets import redact
-from cogvec_indexer.chunk import PASSAGE, SECTION, Chunk
+from cogvec_indexer.chunk import PASSAGE, SECTION
 from cogvec_indexer.entries import without_ended
 from cogvec_indexer.text import shorten
 
+_OF_CARD = ("text", "stated", "end_line")
+_OF_PASSAGE = ("text", "uncommented", "heading", "start_line")
 _MAX_HEADINGS = 12
 _MAX_GAP = 3  # blank lines that are sent so as to spare a second citation
 _SHORT_LINE = 24  # such as a code fence: it comes along with its neighbours, seen or not
@@ -53,7 +56,8 @@ class Excerpts:
         self._path, self._name = path, focus.name(path)
         self._cited, self._today = focus.shelf.cite(path, cwd), focus.shelf.filters.today
         self._span = self._catalog.notes[path]
-        self._card = self._catalog.chunk(self._span.start)
+        self._summary, self._is_stated, self._end = self._cells(self._span.start, *_OF_CARD)
+        self._read: dict[int, list[_Line]] = {}
         self.rows = [row for row in self._span if focus.allowed[row]]
         """Its passages that may be sent."""
 
@@ -69,7 +73,7 @@ class Excerpts:
         offer, runs = Offer(), [list[_Line]()]
         level, last = self._catalog.numbers["level"], 0
         for row in sorted(rows):
-            lines = self._lines(self._catalog.chunk(row))
+            lines = self._lines(row)
             if not any(line.is_new for line in lines):
                 continue
             first = row
@@ -90,7 +94,7 @@ class Excerpts:
         """L0 and L1: its summary and headings. `sections` picks among too many of those."""
         if (key := self._outline_key()) in self._sent:
             return Offer()
-        summary, keys = (self._card.text, []) if self._card.stated else self._opening()
+        summary, keys = (self._summary, []) if self._is_stated else self._opening()
         shown = list(self._headings.values())
         shown.sort(key=lambda heading: (-sections.get(heading.title, 0), heading.depth))
         lines = [summary] * bool(summary) + [
@@ -99,13 +103,13 @@ class Excerpts:
         ]
         if len(shown) > _MAX_HEADINGS:
             lines.append(f"and {len(shown) - _MAX_HEADINGS} more headings")
-        title = f"{self._cited}:1-{self._card.end_line} outline"
+        title = f"{self._cited}:1-{self._end} outline"
         block = Block(key, title, "\n".join(lines), self._path, self._why)
         return Offer([block], [key, *keys]) if lines else Offer()
 
     def _opening(self) -> tuple[str, list[str]]:
         """Its first sentence, and a key by which the text later goes on from there."""
-        for first in self._lines(self._catalog.chunk(self.rows[0]))[:1]:
+        for first in self._lines(self.rows[0])[:1]:
             lead = _lead(first.text)
             if first.is_new and not lead.startswith("…"):
                 return lead + " …" * (lead != first.text), [key_of(self._name, first.heading, lead)]
@@ -113,7 +117,7 @@ class Excerpts:
 
     def _outline_key(self) -> str:
         titles = (heading.title for heading in self._headings.values())
-        return key_of(self._name, self._card.text * self._card.stated, *titles)
+        return key_of(self._name, self._summary * self._is_stated, *titles)
 
     @cached_property
     def _headings(self) -> dict[int, Heading]:
@@ -127,20 +131,26 @@ class Excerpts:
         headings = (self._headings[row] for row in range(start, stop) if row in self._headings)
         return [_Line(h.start_line, f"{'#' * h.depth} {h.title}", "", False, ()) for h in headings]
 
-    def _lines(self, chunk: Chunk) -> list[_Line]:
+    def _lines(self, row: int) -> list[_Line]:
+        if row not in self._read:
+            self._read[row] = list(self._read_lines(row))
+        return self._read[row]
+
+    def _read_lines(self, row: int) -> Iterator[_Line]:
         """None if the agent has the very same passage, even from another note."""
-        text = redact(chunk.visible)
-        if (whole := key_of(chunk.heading, text)) in self._sent:
-            return []
-        lines = []
-        for number, line in enumerate(text.split("\n"), chunk.start_line):
+        written, uncommented, heading, start = self._cells(row, *_OF_PASSAGE)
+        text = redact(written if uncommented is None else uncommented)
+        if (whole := key_of(heading, text)) in self._sent:
+            return
+        for number, line in enumerate(text.split("\n"), start):
             if line := without_ended(line, self._today).rstrip():
-                key, lead = key_of(self._name, chunk.heading, line), _lead(line)
-                if lead != line and key_of(self._name, chunk.heading, lead) in self._sent:
+                key, lead = key_of(self._name, heading, line), _lead(line)
+                if lead != line and key_of(self._name, heading, lead) in self._sent:
                     line = "…" + line[len(lead) :]
-                is_new = key not in self._sent
-                lines.append(_Line(number, line, chunk.heading, is_new, (key, whole)))
-        return lines
+                yield _Line(number, line, heading, key not in self._sent, (key, whole))
+
+    def _cells(self, row: int, *columns: str) -> list[Any]:
+        return [self._catalog.value(column, row) for column in columns]
 
     def _block(self, run: list[_Line]) -> Block:
         first, last = run[0], run[-1]
@@ -148,7 +158,7 @@ class Excerpts:
         heading = shorten(first.heading, 100)
         title = f"{self._cited}:{lines} {redact(heading)}".rstrip()
         text = "\n".join(_spaced(run))
-        return Block(key_of(title, text), title, text, self._path, self._why)
+        return Block(key_of(title, text), title, text, self._path, self._why, is_redacted=True)
 
 
 def _extend(runs: list[list[_Line]], lines: list[_Line]) -> None:

@@ -16,6 +16,7 @@ from cogvec.recall.evidence import Evidence
 from cogvec.recall.filters import Filters
 from cogvec.recall.ranking import rank
 from cogvec.recall.weights import DEFAULT_WEIGHTS, weights_for
+from cogvec.schemas.firing import lifted_rows
 from cogvec_indexer.layout import tier_of
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats, Mask
@@ -87,7 +88,8 @@ class Focus:
 
     def _weigh(self, view: str, earlier: list[str], triggered: dict[str, Mask]) -> None:
         asked, before = self._evidence(view), list(map(self._evidence, earlier))
-        lifted = {"trigger": np.any(list(triggered.values()), axis=0)} if triggered else {}
+        in_domains = np.flatnonzero(np.any(list(triggered.values()), axis=0))
+        lifted = {"trigger": in_domains, "schema": lifted_rows(self.shelf.core, view)}
         ranking = rank(asked, before, self.allowed, self._weights, self._model.lexicon, lifted)
         rows = ranking.rows[:_PASSAGES].tolist()
         paths = [self.catalog.value("path", row) for row in rows]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from cogvec.database import Database
 from cogvec.home import Home
@@ -62,7 +62,7 @@ class History:
         with self._database.transaction() as database:
             database.execute("DELETE FROM turns WHERE expires <= ?", [now])
             for record in records if days else ():
-                text = json.dumps(asdict(record))
+                text = json.dumps(vars(record))
                 name = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
                 place = record.vault, record.session_id, record.instance
                 added += database.execute(

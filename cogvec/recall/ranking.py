@@ -52,7 +52,7 @@ def rank(
     allowed: Mask,
     weights: dict[str, float],
     lexicon: Lexicon | None,
-    lifted: dict[str, Mask] | None = None,
+    lifted: dict[str, Rows] | None = None,
     pool: int = POOL,
 ) -> Ranking:
     """Rank the allowed passages.
@@ -60,11 +60,15 @@ def rank(
     `earlier` holds the prompts before this one, oldest first. `lifted` names further signals, each
     with the passages that have it.
     """
-    lifted = {name: has for name, has in (lifted or {}).items() if weights.get(name) and has.any()}
+    having = {}
+    for name, some in (lifted or {}).items():
+        if weights.get(name) and len(some):
+            having[name] = np.zeros(len(allowed), bool)
+            having[name][some] = True
     catalog = asked.catalog
     found = [asked.candidates(allowed, pool, weights)]
     found += [prompt.candidates(allowed, pool // 6, weights) for prompt in earlier]
-    found += [asked.candidates(allowed & has, pool // 6, weights) for has in lifted.values()]
+    found += [asked.candidates(allowed & has, pool // 6, weights) for has in having.values()]
     rows = np.unique(np.concatenate(found))
     # Ties then fall the same way, whatever order the notes were indexed in.
     rows = rows[np.argsort(catalog.numbers["key"][rows], kind="stable")]
@@ -72,7 +76,7 @@ def rank(
     if not len(rows):
         return ranking
     signals = asked.signals(rows)
-    signals |= {name: has[rows].astype(np.float32) for name, has in lifted.items()}
+    signals |= {name: has[rows].astype(np.float32) for name, has in having.items()}
     if earlier:
         carried = _carried(earlier, rows, weights)
         signals["history"] = carried * _continuity(blend(signals, weights), carried)

@@ -13,10 +13,11 @@ from cogvec.recall.hits import Hit, Hits
 from cogvec.recall.ranking import HISTORY_TURNS, POOL, Ranking, demote_ended, rank, rerank
 from cogvec.recall.request import MAX_QUERY_CHARS, Request
 from cogvec.recall.weights import weights_for
+from cogvec.schemas.firing import lifted_rows
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE
 from cogvec_indexer.postings import Rows
-from cogvec_indexer.vectors import Floats, Mask
+from cogvec_indexer.vectors import Floats
 from cogvec_models import DEFAULT_RERANKER, ModelError, load_reranker
 
 
@@ -37,8 +38,9 @@ def search(core: Core, request: Request) -> Hits:
     with indexer.lock:
         catalog = indexer.catalog
         *earlier, asked = (Evidence(catalog, t, v) for t, v in zip(prompts, vectors, strict=True))
+        is_lifting = weights.get("schema") and asked.meaning
         allowed, pool = request.filters.allowed(catalog), max(POOL, request.k)
-        lifted: dict[str, Mask] = {}
+        lifted = {"schema": lifted_rows(core, request.query)} if is_lifting else {}
         while True:
             ranking = rank(asked, earlier, allowed, weights, model.lexicon, lifted, pool)
             # A few long notes can fill the pool, and leave too few notes or sections.

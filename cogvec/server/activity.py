@@ -53,7 +53,10 @@ class Activity:
             self._last_heard = {name: at for name, at in self._last_heard.items() if at > oldest}
             return len(self._last_heard)
 
+    def quiet_seconds(self) -> float:
+        """How long it is since anyone waited for the daemon."""
+        return 0 if self._calls else self._clock() - self._last_call
+
     def is_idle(self) -> bool:
         """Whether nobody has needed the daemon for long enough that it may exit."""
-        is_quiet = self._clock() - self._last_call > self._idle_seconds
-        return not self.conversations() and not self._calls and is_quiet
+        return not self.conversations() and self.quiet_seconds() > self._idle_seconds

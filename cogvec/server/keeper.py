@@ -13,17 +13,23 @@ from cogvec.core import clear_errors
 from cogvec.server.activity import Activity
 from cogvec.server.failures import report
 from cogvec.server.kept import KeptCore
+from cogvec.server.rescans import rescan
+from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import SUFFIXES, Listing
 
 _RESCAN_SECONDS = 30.0  # for what a watcher misses: network drives, the targets of linked notes
 _SLICE_SECONDS = 1.0
+_QUIET_SECONDS = 60.0  # without a call or an edit, before the vault is clustered
 _MAX_RETRY_SECONDS = 300.0
 
 log = logging.getLogger("cogvec.daemon")
 
 
 class Keeper:
-    """One thread reads what changes and another embeds it, so a backlog never delays an edit."""
+    """One thread reads what changes and another embeds it, so a backlog never delays an edit.
+
+    A third looks for schema candidates once all is quiet.
+    """
 
     def __init__(self, core: KeptCore, activity: Activity) -> None:
         self.core, self._activity = core, activity
@@ -34,7 +40,10 @@ class Keeper:
         self._folders: set[str] = set()
         self._has_warned = False
         self._is_embedding = False
-        for job, step in {"Reading": self._follow, "Embedding": self._embed}.items():
+        self._settled = threading.Event()
+        jobs = {"Reading": self._follow, "Embedding": self._embed, "Clustering": self._cluster}
+        self._scanned: Listing | None = None
+        for job, step in jobs.items():
             threading.Thread(target=self._repeat, args=(job, step), daemon=True).start()
 
     @property
@@ -50,8 +59,8 @@ class Keeper:
 
     def stop(self) -> None:
         """Calls that already hold the core can still finish with it."""
-        self._stopped.set()
-        self._refreshed.set()
+        for event in (self._stopped, self._refreshed, self._settled):
+            event.set()
 
     def _repeat(self, job: str, step: Callable[[], None]) -> None:
         pause = 1.0
@@ -131,3 +140,18 @@ class Keeper:
         self._activity.give_way(_SLICE_SECONDS)
         self.core.rehearse()
         pa.default_memory_pool().release_unused()
+        self._settled.set()
+
+    def _cluster(self) -> None:
+        self._settled.wait()
+        self._settled.clear()
+        listing = self._listing
+        while not self._stopped.wait(_QUIET_SECONDS) and listing is self._listing:
+            if listing is self._scanned:
+                return
+            if self._activity.quiet_seconds() >= _QUIET_SECONDS:
+                self._scanned = listing
+                try:
+                    rescan(self.core, self._stopped)
+                except CogvecError as error:  # the index is none the worse
+                    log.warning("%s", error)

@@ -41,7 +41,7 @@ class KeptCore(Core):
 
     def rehearse(self) -> None:
         """Derive now what the first prompt after a change would otherwise wait for."""
-        search(self, Request("which notes are there?", k=1))
+        search(self, Request("which notes are there?", k=1))  # embeds the schemas' triggers too
         with self.indexer.lock:
             sendable(self.indexer.catalog, Filters(), "claude", self.root.name)
         with self.indexer.lock:  # taken anew, so that a query can get in between

@@ -39,6 +39,7 @@ class Catalog:
         self.section_of: Rows = np.zeros(0, np.intp)
         self.numbers: dict[str, NDArray[Any]] = {n: self.table[n].to_numpy() for n in _NUMBERS}
         self._tokens: list[tuple[int, NDArray[np.int32], NDArray[np.int32]]] = []
+        self._columns: dict[str, pa.ChunkedArray] = {}  # asking the table each time is slow
         self._derived: dict[Callable[[Catalog], Any], Any] = {}
         self._loaded = len(rows)
         if len(rows):
@@ -85,6 +86,7 @@ class Catalog:
         tokens = parts.chunk(0) if parts.num_chunks == 1 else parts.combine_chunks()  # no copy
         self._tokens.append((first, tokens.offsets.to_numpy(), tokens.values.to_numpy()))
         self.table = pa.concat_tables([self.table, rows.drop_columns(["length", "tokens"])])
+        self._columns = dict(zip(self.table.column_names, self.table.columns, strict=True))
         self.live = np.append(self.live, np.ones(len(rows), bool))
         self.lengths = np.append(self.lengths, rows["length"].to_numpy().astype(np.float32))
         self.note_of = np.append(self.note_of, np.maximum.accumulate(numbers * (level <= CARD)))
@@ -124,7 +126,7 @@ class Catalog:
 
     def value(self, column: str, row: int) -> Any:
         """One cell."""
-        return self.table[column][int(row)].as_py()
+        return self._columns[column][int(row)].as_py()
 
     def tokens(self, row: int) -> NDArray[np.int32]:
         """A passage's distinct tokens."""
