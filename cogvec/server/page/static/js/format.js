@@ -1,0 +1,36 @@
+// Numbers, times and paths in words.
+
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+
+export const number = (count) => count.toLocaleString("en");
+
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
+
+export const percent = (share) => `${Math.round(share * 100)}%`;
+
+export const clipped = (text, limit) =>
+  text.length > limit ? `${text.slice(0, limit - 1).toWellFormed()}…` : text;
+
+export function ago(time) {
+  const seconds = Date.now() / 1000 - time;
+  const [unit, length] = UNITS.find(([, length]) => seconds >= length) ?? [];
+  return unit ? `${counted(Math.floor(seconds / length), unit)} ago` : "just now";
+}
+
+export function lines({ start_line: start, end_line: end }) {
+  return !start ? "" : end > start ? `:${start}-${end}` : `:${start}`;
+}
+
+/** Each path's file name, with as many folders as tell it from the others. */
+export function shortNames(paths) {
+  const tail = (path, count) => path.split("/").slice(-count).join("/");
+  return new Map(
+    paths.map((path) => {
+      let count = 1;
+      const clashes = (other) => other !== path && tail(other, count) === tail(path, count);
+      while (paths.some(clashes)) count++;
+      return [path, tail(path, count).replace(/\.md$/i, "")];
+    }),
+  );
+}

@@ -1,0 +1,94 @@
+// One candidate or schema: its members, and the verdicts on it.
+
+import { api } from "../api.js";
+import { fill, h } from "../dom.js";
+import { clipped, counted, percent } from "../format.js";
+import { badge, failure, notice, section } from "../parts.js";
+import { noteLink } from "../reader.js";
+
+const MAX_MEMBERS = 50;
+
+/** `onDone(message, id)` follows a change, with the cluster to show next. */
+export function candidateDetail(candidate, onDone) {
+  const confirm = async ({ name, ...wording }) => {
+    const schema = await api.confirm(candidate.id, name, wording);
+    const what = schema.status === "draft" ? "It is a draft until it has a rule." : "Its rule is active.";
+    onDone(`Wrote ${schema.path}. ${what}`, schema.path);
+  };
+  const reject = async () => {
+    await api.reject(candidate.id);
+    onDone(`Rejected ${candidate.name}. It comes back only if it grows.`, null);
+  };
+  const { cohesion, stability } = candidate;
+  return [
+    h("div.row", h("h2", candidate.name), badge("candidate")),
+    h("p.muted", `cohesion ${cohesion.toFixed(2)}, stability ${percent(stability)}`),
+    h("p.chips", candidate.terms.map((term) => h("span", term))),
+    ruleForm(
+      [field("Name", h("input", { name: "name", value: candidate.name, required: "" })), wording({})],
+      { Confirm: confirm, Reject: reject },
+      "Without a rule, it is saved as a draft.",
+    ),
+    members(candidate.members),
+  ];
+}
+
+export function schemaDetail(schema, onDone) {
+  const save = async (wording) => {
+    const saved = await api.refine(schema.name, { trigger: "", rule: "", ...wording });
+    onDone(`Saved the rule in ${saved.path}.`, saved.path);
+  };
+  const anchors = [...schema.anchors, ...schema.tags.map((tag) => `#${tag}`)];
+  return [
+    h("div.row", h("h2", schema.name), badge(schema.status)),
+    h("p", noteLink({ path: schema.path })),
+    h("p.muted", `Shown to an agent ${counted(schema.guided, "time")} in 90 days`),
+    h("p.chips", anchors.map((anchor) => h("span", anchor))),
+    ruleForm(wording(schema), { "Save rule": save }),
+    schema.lost.length > 0 && notice(`Lost members: ${schema.lost.join(", ")}`),
+    members(schema.members),
+  ];
+}
+
+const field = (label, control) => h("label", h("span", label), control);
+
+function wording({ trigger, rule }) {
+  const area = (name, placeholder, text) => h("textarea", { name, placeholder, rows: 2 }, text);
+  return [
+    field("Fires when", area("trigger", "a migration alters a large table", trigger)),
+    field("Rule", area("rule", "backfill in batches", rule)),
+  ];
+}
+
+/** Each action gets the fields that have a value. A refusal leaves what was typed. */
+function ruleForm(fields, actions, hint) {
+  const outcome = h("div");
+  const buttons = Object.keys(actions).map((name, place) =>
+    h(place ? "button" : "button.primary", { value: name, formnovalidate: place > 0 && "" }, name),
+  );
+  const form = h("form.rule", { onsubmit }, fields, h("div.actions", buttons, h("span.muted", hint)), outcome);
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    const given = [...new FormData(form)].filter(([, value]) => value.trim());
+    try {
+      await actions[event.submitter.value](Object.fromEntries(given));
+    } catch (error) {
+      fill(outcome, failure(error));
+      form.ariaBusy = null;
+    }
+  }
+
+  return form;
+}
+
+function members(all) {
+  const shown = all.slice(0, MAX_MEMBERS);
+  return section(
+    counted(all.length, "member"),
+    all.length > shown.length && `the first ${shown.length}`,
+    h("ul.members", shown.map((each) => h("li", noteLink(each), h("p.snippet", clipped(each.text, 400))))),
+  );
+}

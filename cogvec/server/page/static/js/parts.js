@@ -1,0 +1,66 @@
+// Pieces that several views share.
+
+import { fill, h } from "./dom.js";
+import { ago, lines } from "./format.js";
+
+/** The page's own words, or the server's, with `commands` set as code. */
+export function prose(text) {
+  return text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+}
+
+export function empty(title, ...hints) {
+  return h("div.empty", h("h2", title), hints.map((hint) => h("p", prose(hint))));
+}
+
+export const notice = (text) => h("p.notice", prose(text));
+
+export const failure = (error) => h("p.failure", { role: "alert" }, prose(error.message));
+
+export const badge = (text, tone = text) => h("span.badge", { "data-tone": tone }, text);
+
+export function when(time) {
+  return h("time.muted", { title: new Date(time * 1000).toLocaleString() }, ago(time));
+}
+
+/** `path:lines`, with the file's name standing out. */
+export function citation(place) {
+  const cut = place.path.lastIndexOf("/") + 1;
+  return h(
+    "span.citation",
+    h("span.muted", place.path.slice(0, cut)),
+    place.path.slice(cut),
+    h("span.muted", lines(place)),
+  );
+}
+
+export function facts(pairs) {
+  const given = pairs.filter(([, value]) => value || value === 0);
+  return h("dl.facts", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
+}
+
+export function section(title, remark, ...content) {
+  return h("section", h("header", h("h2", title), h("span.muted", remark)), content);
+}
+
+const latest = new WeakMap();
+
+/**
+ * Fill `place` with `render(await request)`, or with the error. Only the latest call counts.
+ * The old content stays meanwhile, unless there are `waiting` words. Resolves to whether it rendered.
+ */
+export async function load(place, request, render, waiting = "") {
+  latest.set(place, request);
+  place.ariaBusy = "true";
+  if (waiting) fill(place, h("p.waiting", { role: "status" }, waiting));
+  try {
+    const answer = await request;
+    if (latest.get(place) !== request) return false;
+    fill(place, render(answer));
+    return true;
+  } catch (error) {
+    if (latest.get(place) === request) fill(place, failure(error));
+    return false;
+  } finally {
+    if (latest.get(place) === request) place.ariaBusy = null;
+  }
+}
