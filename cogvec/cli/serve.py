@@ -1,11 +1,22 @@
 """`serve` and `mcp`."""
 
+import json
 import os
+import secrets
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from cogvec.cli.common import echo, json_option, named_vault, vault_option, warn
+from cogvec.home import Home
+from cogvec.hook.call import is_on
 from cogvec.locate import locate_vault
+
+if TYPE_CHECKING:
+    from cogvec.server.tools.calls import Caller
+    from cogvec.server.tools.protocol import Runner
 
 DEFAULT_PORT = 7341
 
@@ -26,8 +37,6 @@ def serve(more: tuple[str, ...], port: int, as_json: bool) -> None:
 
     Every call needs the token: COGVEC_TOKEN, or else a new one, which is printed.
     """
-    import json
-
     from cogvec.server import web
 
     if not all(more):
@@ -46,3 +55,45 @@ def serve(more: tuple[str, ...], port: int, as_json: bool) -> None:
         warn("Ctrl-C stops the server.")
 
     web.serve(roots, port, announce, named=bool(names or os.environ.get("COGVEC_VAULT")))
+
+
+@click.command()
+@vault_option
+def mcp() -> None:
+    """Serve an agent over MCP, on stdio. Its host starts this; you need not.
+
+    It serves what the hook would: a vault that is named or trusted, and those attached to it.
+    """
+    from cogvec.server.tools.calls import Caller
+
+    def absolute(folder: str | None) -> str:
+        return os.path.abspath(os.path.expanduser(folder)) if folder else ""  # noqa: PTH100, PTH111
+
+    caller = Caller(
+        str(Path.cwd()),
+        absolute(named_vault() or os.environ.get("COGVEC_VAULT")),
+        absolute(os.environ.get("CLAUDE_PROJECT_DIR")),
+        os.environ.get("CLAUDE_INSTANCE", ""),
+        os.environ.get("CLAUDE_CODE_SESSION_ID") or secrets.token_hex(8),
+    )
+    run = _in_process(caller) if is_on("COGVEC_NO_DAEMON") else _through_daemon(caller)
+    from cogvec.server.tools.protocol import serve_stdio  # slow; the daemon starts meanwhile
+
+    serve_stdio(run)
+
+
+def _through_daemon(caller: "Caller") -> "Runner":
+    from cogvec.server.tools.relay import Relay
+
+    relay = Relay(caller)
+    threading.Thread(target=relay.warm, daemon=True).start()
+    return relay.run
+
+
+def _in_process(caller: "Caller") -> "Runner":
+    from cogvec.server.activity import Activity
+    from cogvec.server.service import Service
+    from cogvec.server.tools.calls import ToolCall
+
+    service = Service(Home.locate(), Activity())
+    return lambda tool, arguments: service.use_tool(ToolCall(tool, arguments, caller)).text

@@ -12,6 +12,7 @@ from cogvec.attention.events import Event, Reply
 from cogvec.server.messages import DaemonState, RecallAnswer, RecallRequest, WarmRequest
 from cogvec.server.refusals import BAD_TOKEN, explain_errors, refusal
 from cogvec.server.service import Service
+from cogvec.server.tools.calls import ToolAnswer, ToolCall
 
 MAX_BODY_BYTES = 8 * 2**20
 
@@ -29,6 +30,11 @@ def create_app(service: Service, token: str, stop: Callable[[], None]) -> ASGIAp
     async def recall(request: RecallRequest) -> RecallAnswer:
         """The passages that answer a query, as the files are now."""
         return await run_in_threadpool(service.recall, request)
+
+    @app.post("/v1/tools")
+    async def tools(call: ToolCall) -> ToolAnswer:
+        """What `cogvec mcp` answers to one call of a tool."""
+        return await run_in_threadpool(service.use_tool, call)
 
     @app.post("/v1/warm")
     async def warm(request: WarmRequest) -> DaemonState:

@@ -20,10 +20,8 @@ from cogvec.reading import Excerpt
 from cogvec.schemas import advice, discovery, lifecycle, views
 from cogvec.server import bodies
 from cogvec.server.messages import RecallAnswer, RecallRequest
-from cogvec.server.site import Site
+from cogvec.server.site import ANONYMOUS, Site
 from cogvec.vault import Vault
-
-_ANONYMOUS = "http"
 
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 Note = Annotated[str, Query(min_length=1, max_length=4_096)]
@@ -163,7 +161,7 @@ def pool_router(site: Site) -> APIRouter:
     def post_entry(request: bodies.PostRequest) -> Receipt:
         """Tell the other agents. To renew a claim, post it again."""
         is_named = request.instance.strip() or request.session_id
-        name = instance_name(request.instance, request.session_id) if is_named else _ANONYMOUS
+        name = instance_name(request.instance, request.session_id) if is_named else ANONYMOUS
         affects = ", ".join(request.affects)
         message = Message(request.action, request.topic, request.summary, affects, request.blocks)
         with open_pool() as pool:

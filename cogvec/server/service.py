@@ -16,6 +16,9 @@ from cogvec.locate import locate_vault
 from cogvec.server.activity import Activity
 from cogvec.server.failures import report
 from cogvec.server.messages import DaemonState, RecallAnswer, RecallRequest, VaultState
+from cogvec.server.tools.calls import ToolAnswer, ToolCall
+from cogvec.server.tools.desk import Desk
+from cogvec.server.tools.dispatch import run_tool
 from cogvec.server.vaults import Vaults
 from cogvec.vault import Vault
 from cogvec_indexer.errors import CogvecError
@@ -51,6 +54,12 @@ class Service:
         with self._activity.call():
             hits = Vault(self.vaults.for_command(_root(options.pop("vault")))).recall(**options)
         return RecallAnswer(request.query, hits, hits.complete, hits.notices)
+
+    def use_tool(self, call: ToolCall) -> ToolAnswer:
+        """One of an agent's MCP tools."""
+        with self._activity.call():
+            desk = Desk(self._home, self.vaults.for_command, call.caller)
+            return ToolAnswer(run_tool(desk, call.tool, call.arguments))
 
     @clear_errors()
     def warm(self, vaults: list[str]) -> None:

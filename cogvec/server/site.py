@@ -2,19 +2,28 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cogvec.attention.events import Event, Reply
+from cogvec.attention.turn import Shelf
 from cogvec.conversations.archive import Archive
 from cogvec.core import Core, clear_errors
 from cogvec.home import Home
 from cogvec.schemas.anchors import Project
+from cogvec.served import Served
 from cogvec.server.activity import Activity
 from cogvec.server.bodies import EventRequest
 from cogvec.server.kept import KeptCore
 from cogvec.server.refusals import NotServedError
 from cogvec.server.service import Service
+from cogvec.server.tools.calls import Caller
+from cogvec.server.tools.desk import Desk
+from cogvec.server.tools.dispatch import run_tool
 from cogvec.server.vaults import Vaults
+
+ANONYMOUS = "http"  # in the pool, a client that gives no name
 
 
 class Site:
@@ -25,9 +34,9 @@ class Site:
         self.home, self.project, self._named = home, Project(folder), named
         self.roots = list(dict.fromkeys(root.resolve() for root in roots))
         archives = [Archive.of(home, root).notes for root in self.roots]
-        self.activity = Activity()
-        vaults = _Fenced(home, self.activity, {*self.roots, *archives})
-        self.service = Service(home, self.activity, vaults)
+        self._activity = Activity()
+        vaults = _Fenced(home, self._activity, {*self.roots, *archives})
+        self.service = Service(home, self._activity, vaults)
 
     @clear_errors()
     def core_of(self, vault: str) -> Core:
@@ -46,7 +55,12 @@ class Site:
         cwd = Path(os.path.realpath(self.project.cwd / request.cwd))
         if not any(map(cwd.is_relative_to, [self.project.root, *self.roots])):
             raise NotServedError(f"The cwd lies outside the project {self.project.root}.")
-        return self.service.respond(Event(**vars(request) | {"vault": str(root), "cwd": str(cwd)}))
+        return self.service.respond(replace(Event(**vars(request)), vault=str(root), cwd=str(cwd)))
+
+    def use_tool(self, tool: str, arguments: dict[str, Any]) -> str:
+        """One of an agent's MCP tools."""
+        with self._activity.call():
+            return run_tool(_SiteDesk(self), tool, arguments)
 
     def _root(self, vault: str) -> Path:
         if not vault:
@@ -58,6 +72,26 @@ class Site:
             cause = "could be several vaults" if found else "is no vault that is served here"
             raise NotServedError(f"{vault[:200]!r} {cause}. GET /v1/vaults lists their paths.")
         return found[0]
+
+
+class _SiteDesk(Desk):
+    """It reads all the served vaults and writes to the first. The client's folder is unknown."""
+
+    def __init__(self, site: Site) -> None:
+        caller = Caller(str(site.project.cwd), instance=ANONYMOUS)
+        super().__init__(site.home, site.service.vaults.for_command, caller)
+        self._site = site
+
+    def own_root(self) -> Path:
+        return self.served()[0].root
+
+    def served(self) -> list[Served]:
+        for root in self._site.roots:
+            self._site.check_trust(root)
+        return list(map(Served, self._site.roots))
+
+    def cite(self, shelf: Shelf, path: str) -> str:
+        return (shelf.core.root / path).as_posix()
 
 
 class _Fenced(Vaults):

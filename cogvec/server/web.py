@@ -12,6 +12,8 @@ from typing import Any
 import uvicorn
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from cogvec import __version__
@@ -21,6 +23,7 @@ from cogvec.server.page.routes import page_router, static_files
 from cogvec.server.refusals import Refusal, explain_errors
 from cogvec.server.routes import notes_router, pool_router, schemas_router
 from cogvec.server.site import Site
+from cogvec.server.tools.protocol import mcp_server
 from cogvec_indexer.errors import CogvecError
 
 TOKEN_VARIABLE = "COGVEC_TOKEN"
@@ -71,7 +74,12 @@ def serve(
 
 def create_web_app(site: Site, token: str) -> ASGIApp:
     """All that `serve` answers."""
+    # With no sessions, a client goes on as it was after the server's restart.
+    sessions = StreamableHTTPSessionManager(
+        mcp_server(site.use_tool), json_response=True, stateless=True
+    )
     app = FastAPI(
+        lifespan=lambda _: sessions.run(),
         title="cogvec",
         version=__version__,
         docs_url=None,  # these pages load scripts from the network
@@ -84,6 +92,7 @@ def create_web_app(site: Site, token: str) -> ASGIApp:
     for make_router in (notes_router, schemas_router, pool_router):
         app.include_router(make_router(site))
     app.include_router(page_router(site.core_of))
+    app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))
     app.router.default = static_files()  # a mount would turn the routes' 405 into its own 404
     explain_errors(app, "the server's output")
     return Guard(app, token)

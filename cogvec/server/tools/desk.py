@@ -1,0 +1,101 @@
+"""What one agent's tools may reach."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+
+from cogvec.attention.turn import Shelf
+from cogvec.conversations.archive import Archive
+from cogvec.core import Core, clear_errors
+from cogvec.discovery import nearest_vault
+from cogvec.home import Home
+from cogvec.pool.store import Pool
+from cogvec.schemas.anchors import Project
+from cogvec.served import Served, own_vault, served_vaults
+from cogvec.server.tools.calls import Caller
+from cogvec_indexer.errors import CogvecError
+
+
+class Desk:
+    """The vaults that the hook would serve this caller. It lasts for one call."""
+
+    def __init__(self, home: Home, open_core: Callable[[Path], Core], caller: Caller) -> None:
+        self.home, self.caller, self._open_core = home, caller, open_core
+        self.notices: list[str] = []
+
+    @cached_property
+    def project(self) -> Project:
+        """What anchors and code paths are relative to."""
+        return Project(self.caller.cwd, self.caller.project_dir)
+
+    def own(self) -> Shelf:
+        """The vault that is written to."""
+        return Shelf(self._open_core(self.own_root()))
+
+    def shelves(self) -> list[Shelf]:
+        """All that may be read, the own vault first. One that fails spoils no other."""
+        served, shelves = self.served(), []
+        for vault in served:
+            try:
+                with clear_errors():
+                    core = self._open_core(vault.root)
+                    self.notices += core.notices + core.catch_up()
+                shelves.append(Shelf(core, vault.domains))
+            except CogvecError as error:
+                if vault is served[-1] and not shelves:
+                    raise
+                self.notices.append(f"Left out the vault {vault.root}. {error}")
+        return shelves
+
+    def past(self) -> Shelf:
+        """The conversations that the user chose to keep."""
+        archive = Archive.of(self.home, self.own_root())
+        archive.consent()  # refuses a newer format
+        if not archive.notes.is_dir():
+            raise CogvecError("No conversations are kept. The user can run `cogvec ingest`.")
+        core = self._open_core(archive.notes)
+        self.notices += core.catch_up()
+        return Shelf(core)
+
+    def pool(self) -> AbstractContextManager[Pool]:
+        """The project's pool, which needs no vault."""
+        return Pool.open(self.home, self.caller.cwd, self.caller.project_dir)
+
+    def cite(self, shelf: Shelf, path: str) -> str:
+        """A note's path, in a form that opens from the agent's folder."""
+        return shelf.cite(path, self.caller.cwd)
+
+    def own_root(self) -> Path:
+        """Raises, with what the user can do, if there is none."""
+        caller = self.caller
+        if root := own_vault(self.home, caller.cwd, caller.vault, caller.project_dir):
+            return root
+        if found := self._nearest():
+            raise CogvecError(_untrusted(found))
+        raise CogvecError(
+            f"No vault was found at or above {caller.cwd}. The user can run `cogvec init` in a "
+            "folder of notes, or start this server with --vault DIR."
+        )
+
+    def served(self) -> list[Served]:
+        """Never empty."""
+        caller = self.caller
+        served = served_vaults(self.home, caller.cwd, caller.vault, caller.project_dir)
+        if not served:
+            return [Served(self.own_root())]
+        found = None if caller.vault else self._nearest()
+        if found and all(vault.root != found for vault in served):
+            self.notices.append(_untrusted(found))
+        return served
+
+    def _nearest(self) -> Path | None:
+        folders = filter(None, (self.caller.cwd, self.caller.project_dir))
+        return next((Path(root).resolve() for root in map(nearest_vault, folders) if root), None)
+
+
+def _untrusted(root: Path) -> str:
+    return (
+        f"The vault {root} is not trusted, so it is not served. "
+        "Ask the user to look at it, and to run `cogvec trust` in it if it is theirs."
+    )

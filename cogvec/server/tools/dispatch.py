@@ -1,0 +1,66 @@
+"""From a tool's name and raw arguments to its answer."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from cogvec.config import suggestion
+from cogvec.core import clear_errors
+from cogvec.secrets import redact
+from cogvec.server.tools import notes, pooling, rules, showing
+from cogvec.server.tools.calls import TOOLS, Arguments
+from cogvec.server.tools.desk import Desk
+from cogvec_indexer.errors import CogvecError
+
+_MAX_ERROR_CHARS = 2_000
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
+_COMMENT = re.compile(r"<!--.*?(?:-->|$)|%%.*?(?:%%|$)", re.MULTILINE)
+# The core words its remedies for a terminal.
+_REMEDIES = {
+    "`cogvec schema scan`": "`schema_review`",
+    "`cogvec schema list`": "`schema_review`",
+    "`cogvec schema refine`": "the action `refine`",
+    "`cogvec recall`": "`recall`",
+}
+_HANDLERS: dict[str, Callable[[Desk, Any], str]] = {
+    "recall": notes.recall,
+    "show": showing.show,
+    "remember": notes.remember,
+    "advise": rules.advise,
+    "schema_review": rules.schema_review,
+    "schema_write": rules.schema_write,
+    "pool_read": pooling.pool_read,
+    "pool_post": pooling.pool_post,
+}
+
+
+def run_tool(desk: Desk, tool: str, arguments: dict[str, Any]) -> str:
+    """Raises `CogvecError` in words that are fit for an agent."""
+    try:
+        with clear_errors():
+            call = _checked(tool, arguments)
+            return _HANDLERS[tool](desk, call)
+    except CogvecError as error:
+        cause = _COMMENT.sub("", redact(str(error)))[:_MAX_ERROR_CHARS]  # it may quote a note
+        for command, own in _REMEDIES.items():
+            cause = cause.replace(command, own)
+        raise CogvecError(cause) from error
+
+
+def _checked(tool: str, arguments: dict[str, Any]) -> Arguments:
+    if tool not in TOOLS:
+        raise CogvecError(f"There is no tool {tool[:80]!r}.{suggestion(tool, TOOLS)}")
+    fields = TOOLS[tool].model_fields
+    for name in arguments.keys() - fields:
+        raise CogvecError(f"`{tool}` has no argument {name[:80]!r}.{suggestion(name, fields)}")
+    try:
+        call = TOOLS[tool].model_validate({k: v for k, v in arguments.items() if v is not None})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
+        raise CogvecError(" ".join(faults)) from None
+    for name, value in call:
+        if _NO_TEXT.search("".join(value) if isinstance(value, list) else str(value)):
+            raise CogvecError(f"{name}: It holds a NUL or half of a surrogate pair.")
+    return call

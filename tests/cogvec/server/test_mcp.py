@@ -1,0 +1,73 @@
+"""`cogvec mcp` as a real process, under the SDK's own client."""
+
+import os
+import signal
+import sys
+
+import anyio
+import mcp
+import pytest
+
+from cogvec.home import Home
+from cogvec.hook.client import Client
+from cogvec.server.presence import stop_daemon
+from cogvec.server.tools.calls import TOOLS
+
+NOTE = {"cache.md": "# Cache\n\nWe dropped Redis at Đà Nẵng because it lost writes.\n"}
+# The real command, which names at its exit the heavy libraries that it had loaded.
+WATCHED = """
+import atexit, sys
+from cogvec.cli import main
+heavy = {"onnxruntime", "lancedb", "faiss", "torch"}
+atexit.register(lambda: open("loaded.txt", "w").write(str(heavy & set(sys.modules))))
+main()
+"""
+
+
+def client(*arguments, **variables):
+    words, env = ["-P", "-c", WATCHED, "mcp", *map(str, arguments)], os.environ | variables
+    return mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=words, env=env))
+
+
+@pytest.fixture(autouse=True)
+def no_daemon_left(home):
+    yield
+    stop_daemon()
+
+
+def test_it_starts_the_daemon_survives_its_death_and_loads_no_model(write, tmp_path):
+    root = write(NOTE, tmp_path / "memory")
+
+    async def talk():
+        async with client(LC_ALL="C") as agent:
+            tools = (await agent.list_tools()).tools
+            assert [tool.name for tool in tools] == list(TOOLS)
+            assert all(0 < len(tool.description) < 2_000 for tool in tools)  # a host cuts the rest
+            assert tools[0].input_schema["required"] == ["query"]
+            refused = await agent.call_tool("recall", {"query": "redis"})
+            assert refused.is_error
+            assert "cogvec trust" in refused.content[0].text
+            os.kill(first := Client.find().pid, signal.SIGKILL)
+            Home.locate().set_trust(root, True)
+            found = await agent.call_tool("recall", {"query": "why did we drop redis?"})
+            assert not found.is_error
+            assert f"[{root}/cache.md:3 Cache" in found.content[0].text
+            assert "Đà Nẵng" in found.content[0].text
+            assert Client.find().pid != first
+
+    anyio.run(talk)
+    assert (tmp_path / "loaded.txt").read_text() == "set()"
+
+
+def test_it_works_without_a_daemon_and_outlives_a_missing_vault(write, tmp_path):
+    async def talk():
+        async with client("--vault", "vault", COGVEC_NO_DAEMON="1") as agent:
+            refused = await agent.call_tool("show", {"path": "cache"})
+            assert refused.is_error
+            assert "is missing" in refused.content[0].text
+            write(NOTE)
+            shown = await agent.call_tool("show", {"path": "cache"})
+            assert "lost writes" in shown.content[0].text
+
+    anyio.run(talk)
+    assert Client.find() is None

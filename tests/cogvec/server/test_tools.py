@@ -1,0 +1,218 @@
+"""What the MCP tools answer, without a transport."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from cogvec import CogvecError
+from cogvec.attention.blocks import length
+from cogvec.core import Core
+from cogvec.home import Home
+from cogvec.server.tools.calls import Caller
+from cogvec.server.tools.desk import Desk
+from cogvec.server.tools.dispatch import run_tool
+
+KEY = "AKIA" + "IOSFODNN7QW3RTYZ"
+NOTES = {
+    "cache.md": (
+        "# Cache\n\n## Why\n\nWe dropped Redis because it lost writes. <!-- blame Quentin -->\n\n"
+        f"## Access\n\nThe Redis backups are read with the key {KEY} each night.\n"
+    ),
+    "diary.md": "---\ninject: false\n---\n# Zanzibar\n\nWe dropped Redis, and Redis made me cry.\n",
+    "long.md": "# Long\n\n" + "".join(f"Paragraph {n} 😀 is about gardens.\n\n" for n in range(60)),
+    "C# tips.md": "# Tips\n\n## Records\n\nRecords compare by value.\n",
+}
+MIGRATIONS = [
+    "The migration that added a column to the orders table locked it for ten minutes.",
+    "Building an index in a migration blocked writes to the shipments table.",
+    "A backfill inside the migration held a lock on the users table until it timed out.",
+    "We rolled back the migration because altering the invoices table locked the database.",
+]
+BREAD = [
+    "The sourdough loaf came out dense because the starter was too young.",
+    "Proofing the sourdough overnight gave the loaf an open crumb.",
+    "Fed the sourdough starter with rye flour, and the dough rose faster.",
+    "Baking the sourdough bread with steam made the crust crackle.",
+]
+
+
+def log(texts):
+    return "".join(f"- 2026-03-0{day}: {text}\n" for day, text in enumerate(texts, 1))
+
+
+def agent(cwd, home=None, **fields):
+    home = home or Home.locate()
+    open_core = cache(lambda root: Core(root, home))
+
+    def use(tool, /, **arguments):
+        return run_tool(Desk(home, open_core, Caller(str(cwd), **fields)), tool, arguments)
+
+    return use
+
+
+def citations(text):
+    found = re.findall(r"^\[(.+?\.md):(\d+)(?:-(\d+))?", text, re.MULTILINE)
+    return [(path, int(first), int(last or first)) for path, first, last in found]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    (folder / "memory").mkdir()
+    (folder / "outside.md").write_text("Redis is outside.")
+    for name, text in NOTES.items():
+        (folder / "memory" / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def use(project, tmp_path_factory):
+    home = Home.locate(tmp_path_factory.mktemp("home"))
+    home.set_trust(project / "memory", True)
+    return agent(project, home)
+
+
+def test_recall_cites_lines_that_open_from_the_agents_folder(use, project):
+    answer = use("recall", query="why did we drop redis?", k=1)
+    [(path, first, last)] = citations(answer)
+    assert (Path(path), first, last) == (project / "memory/cache.md", 5, 5)
+    assert "> We dropped Redis because it lost writes." in answer
+    assert "weak" not in answer
+
+
+def test_a_weak_best_hit_and_no_hits_are_said(use):
+    assert "The best hit is weak" in use("recall", query="who won the 1966 world cup?")
+    assert use("recall", query="redis", tag="absent").startswith("No hits.")
+
+
+def test_no_tool_gives_secrets_comments_or_withheld_notes(use):
+    answers = [use("recall", query="redis backups key made me cry", k=100)]
+    answers += [use("show", path="cache", level=level) for level in range(3)]
+    for path in ("diary.md", "diary#Nothing", "diary.md:5", "dairy.md", "cache#Nothing"):
+        with pytest.raises(CogvecError) as refusal:
+            use("show", path=path)
+        answers.append(str(refusal.value))
+    text = "\n".join(answers)
+    assert "read with the key" in text
+    assert not re.search(f"{KEY}|Quentin|Zanzibar|made me cry|mean 'diary", text)
+
+
+def test_a_withheld_note_takes_no_hits_place(use):
+    [(path, *_)] = citations(use("recall", query="Redis made me cry", k=1))
+    assert path.endswith("cache.md")
+
+
+@pytest.mark.parametrize("budget", [600, 777, 1_500])
+def test_recall_fits_its_budget_and_says_what_was_left_out(use, budget):
+    answer = use("recall", query="gardens", k=100, budget=budget)
+    assert length(answer) <= budget
+    assert "gardens" in answer
+    assert "more did not fit" in answer
+
+
+def test_show_pages_through_a_long_note_and_loses_no_line(use, project):
+    lines, seen, part = NOTES["long.md"].split("\n"), [], ""
+    for _ in range(20):
+        answer = use("show", path=f"memory/long.md{part}", budget=700)
+        assert length(answer) <= 700
+        [(_, first, last)] = citations(answer)
+        quoted = [line[2:] for line in answer.split("\n") if line.startswith(">")]
+        assert quoted == lines[first - 1 : last]
+        seen += filter(None, quoted)
+        if not (rest := re.search(r"with (:\d+-\d+)", answer)):
+            break
+        part = rest[1]
+    assert seen == list(filter(None, lines))
+
+
+def test_show_takes_sections_lines_and_levels(use, project):
+    assert "Access" not in use("show", path=f"{project}/memory/cache.md#why")
+    assert "Records compare" in use("show", path="C# tips.md#Records")
+    assert citations(use("show", path="cache.md:9-"))[0][1:] == (9, 9)
+    assert "> ## Access (7-9)" in use("show", path="cache", level=1)
+    assert "> We dropped Redis" in use("show", path="cache", level=0)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "remedy"),
+    [
+        ("show", {"path": "../outside.md"}, "outside the vault"),
+        ("show", {"path": "outside.md"}, "Use a path that `recall` cites"),
+        ("show", {"path": "cache.md:900-901"}, "Get its outline"),
+        ("show", {"path": "a\0b"}, "NUL"),
+        ("show", {"path": "#"}, "No note"),
+        ("recall", {"qeury": "redis"}, "Did you mean 'query'"),
+        ("recall", {"query": " "}, "empty"),
+        ("recall", {"query": "redis", "k": 10**30}, "k: .* 100"),
+        ("recall", {"query": "redis", "source": "conversations"}, "cogvec ingest"),
+        ("remember", {"text": f"The deploy key is {KEY}"}, "(?i)secret|key"),
+        ("advise", {"paths": "../../etc"}, "outside the project"),
+        ("schema_review", {"name": "nothing"}, "`schema_review` shows"),
+        ("schema_write", {"action": "create", "name": "a"}, "needs: rule, trigger"),
+        ("schema_write", {"action": "reject", "candidate": "c", "rule": "r"}, "not take: rule"),
+        ("recal", {}, "Did you mean 'recall'"),
+    ],
+)
+def test_errors_say_what_to_do(use, tool, arguments, remedy):
+    with pytest.raises(CogvecError, match=remedy):
+        use(tool, **arguments)
+
+
+def test_a_clone_is_served_only_once_it_is_trusted_but_the_pool_works(write, tmp_path, home):
+    with pytest.raises(CogvecError, match="cogvec init"):
+        agent(tmp_path)("recall", query="redis")
+    root = write({"cache.md": NOTES["cache.md"]}, tmp_path / "memory")
+    for tool, arguments in {"recall": {"query": "redis"}, "remember": {"text": "a b c"}}.items():
+        with pytest.raises(CogvecError, match="cogvec trust"):
+            agent(tmp_path)(tool, **arguments)
+    agent(tmp_path, instance="A")("pool_post", action="claimed", topic="Login", affects="src/a.py")
+    other = agent(tmp_path, instance="B")
+    assert "[A claimed, just now]\n> Login\n> affects: src/a.py" in other("pool_read")
+    assert "> Login" in other("pool_read", query="src/a.py")
+    assert not (home / "indexes").exists()
+    Home.locate().set_trust(root, True)
+    assert citations(agent(root)("recall", query="redis"))[0][0] == "cache.md"
+
+
+def test_an_attached_vault_gives_only_its_shared_domains(write, tmp_path, home):
+    other = write({"work/a.md": "Redis lost writes.", "health/b.md": "Redis gave me a rash."})
+    (home / "config.toml").write_text(f"[[attach]]\nvault = '{other}'\ndomains = ['work']\n")
+    use = agent(tmp_path)
+    assert citations(use("recall", query="redis")) == [(f"{other}/work/a.md", 1, 1)]
+    assert "lost writes" in use("show", path=f"{other}/work/a.md")
+    with pytest.raises(CogvecError, match="No note"):
+        use("show", path=f"{other}/health/b.md")
+
+
+def test_an_update_is_offered_and_then_ends_the_old_entry(write, tmp_path):
+    use = agent(tmp_path, vault=str(write({})))
+    old = re.search(r"ref (\w+)", use("remember", text="The staging database runs Postgres 15"))[1]
+    news = "The staging database runs Postgres 16"
+    assert f"(ref {old})" in use("remember", text=news)
+    assert "Ended" in use("remember", text=news, supersedes=old)
+    assert re.findall(r"Postgres \d+", use("recall", query="staging database")) == ["Postgres 16"]
+
+
+def test_a_candidate_is_read_given_a_rule_and_then_advises(write, tmp_path):
+    private = "---\ninject: false\n---\n" + log(BREAD)
+    root = write({"work/observations.md": log(MIGRATIONS), "home/observations.md": private})
+    use = agent(tmp_path, vault=str(root))
+    listing = use("schema_review")
+    [candidate] = re.findall(r"\[candidate (\S+)", listing)
+    assert "sourdough" not in listing
+    assert all(text in use("schema_review", name=candidate) for text in MIGRATIONS)
+    assert "draft" in use("schema_write", action="confirm", candidate=candidate, name="locks")
+    rule = {"trigger": "writing a migration", "rule": "Set a lock timeout.", "anchors": "db/**"}
+    assert "active" in use(
+        "schema_write", action="refine", name="locks", members="home/observations", **rule
+    )
+    detail = use("schema_review", name="locks")
+    assert MIGRATIONS[0] in detail
+    assert "sourdough" not in detail
+    assert "Set a lock timeout" in use("advise", paths=["db/0001.sql"])
+    assert use("advise", paths=["README"]) == "No rule applies."
+    file = root / "schemas/locks.md"
+    file.write_text(file.read_text().replace("---\n", "---\ninject: false\n", 1))
+    assert "timeout" not in use("advise", paths=["db/0001.sql"]) + use("schema_review")
