@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
@@ -22,12 +23,13 @@ from cogvec.cli.common import (
 from cogvec.cli.daemon import await_vaults, daemon_state
 from cogvec.cli.pool import open_pool
 from cogvec.home import Home
-from cogvec.hook.call import is_on
+from cogvec.hook.call import PLUGIN_FLAG, is_on
 from cogvec.hook.client import DaemonError
 from cogvec.hook.faults import last_fault
 from cogvec.hook.hosts import EVENTS
 from cogvec.hook.settings import Settings, hook_program, settings_files, without_variables
 from cogvec.hook.trial import Trial
+from cogvec.hook.twin import files_in_force
 from cogvec.locate import locate_vault
 from cogvec.pool.entries import ago
 from cogvec.pool.replies import malformed_blocks
@@ -36,6 +38,7 @@ from cogvec_indexer.errors import CogvecError
 _NOTES_TRIED = 5
 _PROMPT_CHARS = 300
 _BLOCKS_SHOWN = 5
+_PLUGIN_COMMAND = ["cogvec-hook", PLUGIN_FLAG]
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def check_index() -> str:
 
 
 def check_settings() -> str:
-    """The hook is in some host's settings, whole, and is this install's."""
+    """The hook is in some host's settings or in the plugin, whole, and is this install's."""
     installed = _installed()
     for host, scope, settings in installed:
         remedy = f"Run `cogvec hooks install --agent {host} --scope {scope}`."
@@ -81,7 +84,16 @@ def check_settings() -> str:
             if not _is_this_install(words):
                 other = without_variables(words)[0]
                 raise CogvecError(f"{settings.file} runs {other}, not this cogvec. {remedy}")
-    return f"The hook is in {', '.join(str(settings.file) for *_, settings in installed)}."
+    places = [str(settings.file) for *_, settings in installed]
+    if _has_plugin():
+        if not _is_this_install(_PLUGIN_COMMAND):
+            found = shutil.which(_PLUGIN_COMMAND[0]) or "missing"
+            raise CogvecError(
+                f"The plugin runs the hook on PATH, which is {found}, and should run this "
+                f"cogvec's. Put {Path(hook_program()[0]).parent} first on PATH."
+            )
+        places.append("the Claude Code plugin")
+    return f"The hook is in {', '.join(places)}."
 
 
 def check_switches() -> str:
@@ -104,10 +116,12 @@ def check_hook() -> str:
         for words in chain.from_iterable(settings.commands().values())
         if _is_this_install(words) and (scope == "user" or _is_harmless(words))
     }
+    if _has_plugin() and _is_this_install(_PLUGIN_COMMAND):
+        trials.setdefault("claude", Trial(_PLUGIN_COMMAND, "claude", "doctor"))
     if not trials:
         raise CogvecError(
-            "Not tried: the settings run another program, or are a project's and set variables "
-            "or name a vault that is not trusted."
+            "Not tried: the settings or the plugin run another program, or the settings are a "
+            "project's and set variables or name a vault that is not trusted."
         )
     return " ".join(f"{host}: {_converse(trial)}" for host, trial in trials.items())
 
@@ -165,7 +179,7 @@ def doctor(as_json: bool) -> None:
 
 
 def _installed() -> list[tuple[str, str, Settings]]:
-    """Each host, scope and settings file that mentions the hook. Raises if there is none."""
+    """Each host, scope and settings file that mentions the hook. Raises if nothing runs it."""
     found, unreadable = {}, []
     for host in EVENTS:
         for scope, file in settings_files(host).items():
@@ -174,10 +188,20 @@ def _installed() -> list[tuple[str, str, Settings]]:
                     found[file] = host, scope, settings
             except CogvecError as error:  # it may belong to a host that has no need of the hook
                 unreadable.append(str(error))
-    if not found:
+    if not found and not _has_plugin():
         missing = "The hook is not installed. Run `cogvec hooks install`."
         raise CogvecError(" ".join([*unreadable, missing]))
     return list(found.values())
+
+
+def _has_plugin() -> bool:
+    """Whether Claude Code's settings enable the plugin, from any marketplace."""
+    enabled: dict[str, object] = {}
+    for file in files_in_force(str(Path.cwd())):  # the narrowest scope decides
+        with suppress(CogvecError):  # `check_switches` reports a broken file
+            if isinstance(plugins := Settings(Path(file)).content.get("enabledPlugins"), dict):
+                enabled |= plugins
+    return any(is_enabled for name, is_enabled in enabled.items() if name.startswith("cogvec@"))
 
 
 def _is_this_install(words: list[str]) -> bool:

@@ -13,12 +13,14 @@ from cogvec.hook.places import may_have_vault
 DEADLINE_SECONDS = 1.0
 MAX_DEADLINE_SECONDS = 25.0
 COLD_START_SECONDS = 8.0
+PLUGIN_FLAG = "--plugin"
 
 _TRANSIT_SECONDS = 0.05  # for a reply to get from the router to stdout
 _USAGE = """\
-Usage: cogvec-hook [--agent claude|codex|gemini] [--vault DIR] [--deadline SECONDS]
+Usage: cogvec-hook [--agent claude|codex|gemini] [--vault DIR] [--deadline SECONDS] [--plugin]
 
 Reads one event of a coding agent on stdin. `cogvec hooks install` sets it up.
+With --plugin, it does nothing where Claude Code's settings run the hook as well.
 """
 
 
@@ -31,7 +33,8 @@ class Call:
     """One thread calls `run`, while another waits in `output`."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self._arguments = arguments
+        self._arguments = [word for word in arguments if word != PLUGIN_FLAG]
+        self._is_plugin = PLUGIN_FLAG in arguments
         self._wants_help = arguments in (["--help"], ["-h"])
         self._is_silenced = self._wants_help or is_on("COGVEC_OFF")
         self._host = self._vault = ""
@@ -108,6 +111,11 @@ class Call:
         self._awaited = "the search for a vault"
         if not (event := to_event(given, self._host)):
             return
+        if self._is_plugin:
+            from cogvec.hook.twin import has_twin
+
+            if has_twin(given, str(event["project_dir"] or event["cwd"])):
+                return
         self._host = str(event["host"])
         folders = [str(event[key]) for key in ("cwd", "project_dir") if event[key]]
         # An end may come from any folder, and the daemon must hear of it in order to exit.

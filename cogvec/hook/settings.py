@@ -16,15 +16,13 @@ from typing import Any
 from cogvec.discovery import holds_home
 from cogvec.hook.call import COLD_START_SECONDS
 from cogvec.hook.hosts import EVENTS, FILE_TOOLS
+from cogvec.hook.twin import AS_MODULE, MAX_SETTINGS_BYTES
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import write_atomically
 from cogvec_indexer.ignore import git_root
 from cogvec_indexer.text import decode_with_doubt
 
-MAX_SETTINGS_BYTES = 4 * 2**20
-
 _SCRIPT = "cogvec-hook.exe" if os.name == "nt" else "cogvec-hook"
-_MODULE = ["-P", "-m", "cogvec.hook"]
 _ASSIGNMENT = re.compile(r"\w+=")
 _INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
 
@@ -64,7 +62,7 @@ def hook_program() -> list[str]:
     for folder in (sysconfig.get_path("scripts"), Path(sys.argv[0]).parent):
         if (script := Path(folder, _SCRIPT)).is_absolute() and script.is_file():
             return [script.as_posix()]
-    return [Path(sys.executable).as_posix(), *_MODULE]
+    return [Path(sys.executable).as_posix(), *AS_MODULE]
 
 
 def without_variables(words: list[str]) -> list[str]:
@@ -212,4 +210,4 @@ def _own_words(handler: object) -> list[str]:
         return []
     program, *flags = without_variables(words) or [""]
     is_script = Path(program).name.removesuffix(".exe") == "cogvec-hook"
-    return words if is_script or flags[:3] == _MODULE else []
+    return words if is_script or flags[:3] == AS_MODULE else []

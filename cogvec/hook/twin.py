@@ -1,0 +1,94 @@
+"""Whether Claude Code's settings run the hook too. The plugin's copy then leaves the event to it.
+
+The host starts both copies at once and tells neither of the other. Deciding by the settings needs
+no state, so it cannot race, and the copy that wins is always the one with the user's flags.
+"""
+
+import os
+
+from cogvec.hook import quick_json
+
+MAX_SETTINGS_BYTES = 4 * 2**20
+AS_MODULE = ["-P", "-m", "cogvec.hook"]
+
+_SCRIPT = "cogvec-hook"
+# The field that a matcher is held against. Other events ignore their matcher.
+_SUBJECTS = {
+    "SessionStart": "source",
+    "PostToolUse": "tool_name",
+    "SubagentStart": "agent_type",
+    "PostCompact": "trigger",
+    "SessionEnd": "reason",
+}
+
+
+def has_twin(given: dict[str, object], project: str) -> bool:
+    """Whether a session that began in `project` also runs a settings hook on this event."""
+    return any(_runs_hook(file, given) for file in files_in_force(project))
+
+
+def files_in_force(project: str) -> list[str]:
+    """The settings of a session that began in `project`, from the widest scope to the narrowest.
+
+    Shared settings count only in that very folder; private ones also at the repository's top.
+    """
+    user = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    private = dict.fromkeys([project, _main_checkout(project) or project])
+    return [
+        os.path.join(user, "settings.json"),
+        os.path.join(project, ".claude", "settings.json"),
+        *(os.path.join(folder, ".claude", "settings.local.json") for folder in private),
+    ]
+
+
+def _main_checkout(folder: str) -> str | None:
+    while not os.path.exists(git := os.path.join(folder, ".git")):
+        folder, below = os.path.split(folder)
+        if not below:
+            return None
+    link = os.fsdecode(_read(git)).removeprefix("gitdir:").strip()
+    main, is_worktree, _ = link.rpartition("/.git/worktrees/")
+    return os.path.normpath(os.path.join(folder, main)) if is_worktree else folder
+
+
+def _read(file: str) -> bytes:
+    try:
+        with open(file, "rb") as stream:
+            return stream.read(MAX_SETTINGS_BYTES)
+    except OSError:
+        return b""
+
+
+def _runs_hook(file: str, given: dict[str, object]) -> bool:
+    text = _read(file)
+    if _SCRIPT.encode() not in text and AS_MODULE[-1].encode() not in text:
+        return False
+    import re  # slow, but the other copy is about to take longer
+
+    called = str(given["hook_event_name"])
+    subject = given.get(_SUBJECTS.get(called, ""))
+    try:
+        for group in quick_json.loads(text)["hooks"][called]:
+            matcher = group.get("matcher") or "*"
+            pattern = f"^({matcher})$" if re.fullmatch(r"[\w|]+", matcher) else matcher
+            is_due = matcher == "*" or not isinstance(subject, str) or re.search(pattern, subject)
+            if is_due and any(map(_starts_hook, group["hooks"])):
+                return True
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, re.error):
+        pass  # the host cannot use such settings either
+    return False
+
+
+def _starts_hook(handler: dict[str, object]) -> bool:
+    """An entry from a moved install, or from a colleague's machine, starts nothing."""
+    import shlex
+
+    command, arguments = str(handler.get("command", "")), handler.get("args")
+    try:
+        words = [command, *arguments] if isinstance(arguments, list) else shlex.split(command)
+    except ValueError:
+        return False
+    programs = [word for word in words if os.path.basename(word).removesuffix(".exe") == _SCRIPT]
+    programs += [word for at, word in enumerate(words) if words[at + 1 : at + 4] == AS_MODULE]
+    # What a shell would expand or look up is taken on trust.
+    return any(os.path.isfile(word) or "$" in word or not os.path.isabs(word) for word in programs)
