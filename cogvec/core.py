@@ -63,7 +63,7 @@ class Core:
         with self._opening:
             if self._indexer is None:
                 model = load_embedder(self.model)
-                self._indexer = Indexer(self._scanner(), self.folder, model)
+                self._indexer = Indexer(self.scanner(), self.folder, model)
             return self._indexer
 
     @property
@@ -89,9 +89,10 @@ class Core:
 
     def changed_notes(self) -> list[str]:
         """The notes that changed since the last whole run. Needs no model."""
-        return self._scanner().changed_since_saved()
+        return self.scanner().changed_since_saved()
 
-    def _scanner(self) -> Scanner:
+    def scanner(self) -> Scanner:
+        """A new one, which needs no model."""
         sources = tuple(map(Path, self.config.sources))
         return Scanner(self.root, sources, self.trusted, self.folder / "digests.json")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cogvec.config import suggestion
-from cogvec.links import Names
+from cogvec.links import names_in
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, SECTION, TRAIL
 from cogvec_indexer.errors import CogvecError
@@ -43,8 +43,8 @@ class Excerpt:
 
 def find_note(catalog: Catalog, root: Path, name: str) -> str:
     """The indexed note that a user means. Nothing outside the index can be named."""
-    names = catalog.derive(Names)
-    if name in names.cards:
+    names = names_in(catalog)
+    if name in names.paths:
         return name
     if Path(name).is_absolute():
         name = Path(os.path.relpath(os.path.realpath(name), root)).as_posix()
@@ -54,7 +54,7 @@ def find_note(catalog: Catalog, root: Path, name: str) -> str:
         return found
     if ".." in Path(name).parts:
         raise CogvecError(f"{name!r} is outside the vault.")
-    raise CogvecError(f"No indexed note is called {name!r}.{suggestion(name, names.cards)}")
+    raise CogvecError(f"No indexed note is called {name!r}.{suggestion(name, names.paths)}")
 
 
 def headings_at(catalog: Catalog, rows: Iterable[int]) -> dict[int, Heading]:

@@ -82,84 +82,124 @@ def _passes_mod_97(text: str) -> bool:
     return int("".join(str(int(symbol, 36)) for symbol in compact[4:] + compact[:4])) % 97 == 1
 
 
-# Where a pattern has a group, only that is the secret.
-_RULES: list[tuple[str, str, Callable[[str], bool]]] = [
-    (
-        "private key",
-        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----"
-        r".*?(?:-----END [A-Z ]{0,50}-----|\Z)",
-        bool,
-    ),
-    # A passage may begin in the middle of a key.
-    ("private key", r"(?m)^(?:[ \t]*+[A-Za-z0-9+/]{60,76}={0,2}[ \t]*+$\s?)++", _is_random),
-    (
-        "private key",
-        r"(?m)^[ \t]*+([A-Za-z0-9+/=]{4,76})\s{1,20}-----END [A-Z ]{0,30}PRIVATE",
-        bool,
-    ),
-    (
-        "access token",
-        r"(?<![\w-])(?:(?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
-        r"|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|ya29\.[\w-]{20,}|do[opr]_v1_\w{40,}"
-        r"|xox[abeprs]-[\w-]{10,}|AIza[\w-]{30,}|glpat-[\w-]{16,}|(?:npm|hf|gsk)_[A-Za-z0-9]{30,}"
-        r"|pypi-Ag[\w-]{30,}|SG\.[\w-]{16,}+\.[\w-]{16,}|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})",
-        bool,
-    ),
-    ("access token", r"(?<![\w-])sk-[\w-]{20,}", _is_unlike_words),
-    ("access token", r"\b(?:Bearer|Basic) ([\w.~+/=-]{16,})", _is_value),
-    (
-        "access token",
-        r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})",
-        bool,
-    ),
-    ("access token", rf"(?i)(?:{_KEY}){_GIVEN_AS}{_VALUE}", _is_key),
-    ("access token", rf"""(?i)(?:{_KEY})["']? ?[:=] ?["']([^"'\s]{{16,200}})["']""", _is_literal),
-    ("password", r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@", _is_given),
-    (
-        "password",
-        rf"""(?i)(?:{_PASSWORD}|secret)["']? ?[:=] ?["']([^"'\n]{{4,200}})["']""",
-        _is_given,
-    ),
-    ("password", rf"""(?i)(?:{_PASSWORD}|secret|_pass|_pwd)=([^\s&;"'`]{{4,}})""", _is_given),
-    ("password", rf"(?i){_PASSWORD}{_GIVEN_AS}{_VALUE}", _is_value),
-    # Where nothing follows, even a plain word is the password itself.
-    ("password", rf"(?im){_PASSWORD}{_GIVEN_AS} ([a-z]{{6,40}}|\d{{4,40}})\.? ?$", _is_chosen_word),
-    ("password", rf"(?im){_PASSWORD}{_GIVEN_AS} ((?:\w{{2,20}}-){{2,8}}\w+)\.? ?$", _is_given),
-    ("password", rf"""(?i){_PASSWORD}{_GIVEN_AS} ["“]([^"”\n]{{4,200}})["”]""", _is_chosen_word),
-    (
-        "password",
-        r"\b(?:PIN|CVV|CVC|[Pp]in(?= code| number)|[Mm]y pin)"
-        r"(?: code| number)?(?::| is)? ?(\d{3,8})\b",
-        bool,
-    ),
-    (
-        "card number",
-        r"(?<![\w.-])(?:[2-6]\d{3}(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w-])",
-        _passes_luhn,
-    ),
-    ("bank account", r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b", _passes_mod_97),
-    ("ID number", r"(?<![\w-])(?!000|666|9)\d{3}-(?!00)\d\d-\d{4}(?![\w-])", bool),
-    (
-        "ID number",
-        r"(?i)\b(?:ssn|social security|passport|national id|licen[cs]e number|tax id)"
-        r"(?: number| no\.?)?(?::| is)? #?([A-Z]{0,2}\d{6,12}[A-Z]?)\b",
-        bool,
-    ),
-]
-# The rules that ignore case are the slow ones, and each needs one of these.
-_CUES = "pass secret token pwd key ssn security licen national tax".split()
-_COMPILED = [(kind, re.compile(pattern, re.ASCII), check) for kind, pattern, check in _RULES]
+class _Rule:
+    """Where a pattern has a group, only that is the secret."""
+
+    def __init__(self, kind: str, pattern: str, check: Callable[[str], bool] = bool) -> None:
+        self.kind, self.pattern, self.check = kind, re.compile(pattern, re.ASCII), check
+
+
+# The hook searches all that it sends, so a rule runs only on text that holds one of its cues. Cues
+# are in lower case, with each digit as 0.
+_RULES = {
+    "-----": [
+        _Rule(
+            "private key",
+            r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----"
+            r".*?(?:-----END [A-Z ]{0,50}-----|\Z)",
+        ),
+        _Rule(
+            "private key",
+            r"(?m)^[ \t]*+([A-Za-z0-9+/=]{4,76})\s{1,20}-----END [A-Z ]{0,30}PRIVATE",
+        ),
+    ],
+    # A passage may begin in the middle of a key, which gives no cue.
+    "": [
+        _Rule("private key", r"(?m)^(?:[ \t]*+[A-Za-z0-9+/]{60,76}={0,2}[ \t]*+$\s?)++", _is_random)
+    ],
+    "akia|asia|_|ya00.|xox|aiza|glpat-|pypi-|sg.|eyj": [
+        _Rule(
+            "access token",
+            r"(?<![\w-])(?:(?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
+            r"|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}|ya29\.[\w-]{20,}|do[opr]_v1_\w{40,}"
+            r"|xox[abeprs]-[\w-]{10,}|AIza[\w-]{30,}|glpat-[\w-]{16,}"
+            r"|(?:npm|hf|gsk)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|SG\.[\w-]{16,}+\.[\w-]{16,}"
+            r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})",
+        )
+    ],
+    "sk-": [_Rule("access token", r"(?<![\w-])sk-[\w-]{20,}", _is_unlike_words)],
+    "bearer |basic ": [_Rule("access token", r"\b(?:Bearer|Basic) ([\w.~+/=-]{16,})", _is_value)],
+    "hooks": [
+        _Rule(
+            "access token",
+            r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})",
+        )
+    ],
+    "secret|token|pwd|key": [
+        _Rule("access token", rf"(?i)(?:{_KEY}){_GIVEN_AS}{_VALUE}", _is_key),
+        _Rule(
+            "access token",
+            rf"""(?i)(?:{_KEY})["']? ?[:=] ?["']([^"'\s]{{16,200}})["']""",
+            _is_literal,
+        ),
+    ],
+    "@": [_Rule("password", r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@", _is_given)],
+    "pass|secret|pwd": [
+        _Rule(
+            "password",
+            rf"""(?i)(?:{_PASSWORD}|secret)["']? ?[:=] ?["']([^"'\n]{{4,200}})["']""",
+            _is_given,
+        ),
+        _Rule(
+            "password", rf"""(?i)(?:{_PASSWORD}|secret|_pass|_pwd)=([^\s&;"'`]{{4,}})""", _is_given
+        ),
+    ],
+    "pass": [
+        _Rule("password", rf"(?i){_PASSWORD}{_GIVEN_AS}{_VALUE}", _is_value),
+        # Where nothing follows, even a plain word is the password itself.
+        _Rule(
+            "password",
+            rf"(?im){_PASSWORD}{_GIVEN_AS} ([a-z]{{6,40}}|\d{{4,40}})\.? ?$",
+            _is_chosen_word,
+        ),
+        _Rule(
+            "password",
+            rf"(?im){_PASSWORD}{_GIVEN_AS} ((?:\w{{2,20}}-){{2,8}}\w+)\.? ?$",
+            _is_given,
+        ),
+        _Rule(
+            "password",
+            rf"""(?i){_PASSWORD}{_GIVEN_AS} ["“]([^"”\n]{{4,200}})["”]""",
+            _is_chosen_word,
+        ),
+    ],
+    "000": [
+        _Rule(
+            "password",
+            r"\b(?:PIN|CVV|CVC|[Pp]in(?= code| number)|[Mm]y pin)"
+            r"(?: code| number)?(?::| is)? ?(\d{3,8})\b",
+        ),
+        _Rule(
+            "card number",
+            r"(?<![\w.-])(?:[2-6]\d{3}(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w-])",
+            _passes_luhn,
+        ),
+        _Rule(
+            "bank account",
+            r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b",
+            _passes_mod_97,
+        ),
+    ],
+    "000-00-0000": [_Rule("ID number", r"(?<![\w-])(?!000|666|9)\d{3}-(?!00)\d\d-\d{4}(?![\w-])")],
+    "000000": [
+        _Rule(
+            "ID number",
+            r"(?i)\b(?:ssn|social security|passport|national id|licen[cs]e number|tax id)"
+            r"(?: number| no\.?)?(?::| is)? #?([A-Z]{0,2}\d{6,12}[A-Z]?)\b",
+        )
+    ],
+}
+_AS_CUE = bytes.maketrans(b"123456789", b"000000000")
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
     """Each likely secret. A pattern cannot catch one that reads like an ordinary word."""
-    has_cue = any(map(text.lower().__contains__, _CUES))
-    for kind, pattern, check in _COMPILED:
-        if pattern.flags & re.IGNORECASE and not has_cue:
-            continue
-        for match in pattern.finditer(text):
-            if check(match[pattern.groups]):
-                yield Secret(kind, *match.span(pattern.groups))
+    holds = text.encode("ascii", "replace").translate(_AS_CUE).lower().decode().__contains__
+    for cues, rules in _RULES.items():
+        for rule in rules if any(map(holds, cues.split("|"))) else ():
+            for match in rule.pattern.finditer(text):
+                if rule.check(match[rule.pattern.groups]):
+                    yield Secret(rule.kind, *match.span(rule.pattern.groups))
 
 
 def redact(text: str) -> str:

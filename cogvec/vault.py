@@ -8,7 +8,7 @@ from cogvec.conversations.search import recall_conversations
 from cogvec.core import Core, clear_errors
 from cogvec.health import IndexReport, Status, count, read_status
 from cogvec.home import Home
-from cogvec.links import Graph, Links, Names
+from cogvec.links import Graph, Links, names_in
 from cogvec.locate import Place, create_vault, locate_vault
 from cogvec.memory.context import context
 from cogvec.memory.entry import NewEntry
@@ -118,7 +118,7 @@ class Vault:
     def notes(self) -> list[str]:
         """The path of every indexed note."""
         with (indexer := self._refreshed()).lock:
-            return sorted(indexer.catalog.derive(Names).cards)
+            return sorted(names_in(indexer.catalog).paths)
 
     @clear_errors()
     def recall(

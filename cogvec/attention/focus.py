@@ -6,14 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from cogvec.attention.conversation import HOT, WARM, Conversation
+from cogvec.attention.events import Event
 from cogvec.attention.keywords import Keywords, resolve
 from cogvec.attention.prompts import folded, holds_phrase
 from cogvec.attention.sendable import sendable
 from cogvec.attention.turn import Shelf
-from cogvec.links import Graph, Names
+from cogvec.conversations.ingest import session_mark
+from cogvec.links import Graph, names_in
 from cogvec.recall.confidence import confidences
 from cogvec.recall.evidence import Evidence
-from cogvec.recall.filters import Filters
+from cogvec.recall.filters import Filters, in_notes
 from cogvec.recall.ranking import rank
 from cogvec.recall.weights import DEFAULT_WEIGHTS, weights_for
 from cogvec.schemas.firing import lifted_rows
@@ -44,18 +46,22 @@ class Call:
 class Focus:
     """One conversation's view of one vault. Use it under the indexer's lock."""
 
-    def __init__(self, shelf: Shelf, host: str, keywords: Keywords, state: Conversation) -> None:
+    def __init__(self, shelf: Shelf, event: Event, keywords: Keywords, state: Conversation) -> None:
         self.shelf, self._keywords, self._state = shelf, keywords, state
         self.catalog = shelf.core.indexer.catalog
-        self.allowed = sendable(self.catalog, shelf.filters, host, shelf.core.root.name)
+        self.allowed = sendable(self.catalog, shelf.filters, event.host, shelf.core.root.name)
+        if shelf.core.root.is_relative_to(shelf.core.home.folder):  # past conversations
+            mark = session_mark(event.session_id)
+            self.allowed = self.allowed & ~in_notes(self.catalog, lambda path: mark in path)
         self.calls: dict[str, Call] = {}
+        self._prefix = f"{shelf.core.root.as_posix()}/"
         self._model = shelf.core.indexer.model
         chosen = DEFAULT_WEIGHTS | shelf.core.config.weights
         self._weights = weights_for("blend", chosen, self._model.lexicon is not None)
 
     def name(self, path: str) -> str:
         """What a conversation calls one of this vault's notes."""
-        return f"{self.shelf.core.root.as_posix()}/{path}"
+        return self._prefix + path
 
     def has(self, path: str | None) -> bool:
         """Whether there is such a note, and any of it may be sent."""
@@ -119,7 +125,7 @@ class Focus:
 
     def _co_activate(self, leading: list[str]) -> None:
         for written, partners in self._keywords.co_activation.items() if leading else ():
-            if (source := resolve(self.catalog.derive(Names), written)) in leading:
+            if (source := resolve(names_in(self.catalog), written)) in leading:
                 for path in self._found(partners):
                     self._add(path, CO_ACTIVATION, 1.0, f"goes with {source}")
 
@@ -170,7 +176,7 @@ class Focus:
         return self._state.scores.get(self.name(path), 0.0)
 
     def _found(self, written: list[str]) -> list[str]:
-        paths = (resolve(self.catalog.derive(Names), name) for name in written)
+        paths = (resolve(names_in(self.catalog), name) for name in written)
         return list(dict.fromkeys(path for path in paths if path and self.has(path)))
 
     def _evidence(self, text: str) -> Evidence:

@@ -157,7 +157,7 @@ class Step:
         except CogvecError as error:
             keywords = Keywords()
             self.faults.append(str(error))
-        focus = Focus(shelf, self.event.host, keywords, self.state)
+        focus = Focus(shelf, self.event, keywords, self.state)
         if self._views:
             focus.attend(self.event.prompt, self._views, earlier, self._is_small_talk)
         take_in(self.state, focus)

@@ -1,8 +1,8 @@
 """One event as the router sees it, and the advisors that may add to its reply."""
 
+import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Protocol
 
 from cogvec.attention.blocks import Block
@@ -25,8 +25,8 @@ class Shelf:
 
     def cite(self, path: str, cwd: str) -> str:
         """A note's path, in a form that opens from the folder `cwd`."""
-        is_here = Path(cwd).resolve() == self.core.root
-        return path if is_here else (self.core.root / path).as_posix()
+        is_here = os.path.realpath(cwd) == str(self.core.root)
+        return path if is_here else f"{self.core.root.as_posix()}/{path}"
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ import math
 import re
 from dataclasses import dataclass
 
-import numpy as np
-
 from cogvec.attention.blocks import Block, frame
 from cogvec.attention.prompts import is_small_talk, views_of
 from cogvec.attention.sendable import sendable
@@ -30,11 +28,7 @@ _USUAL, _STANDING = 3, 4
 # All in log odds of relevance. Newness is worth less than any step of importance.
 _WORTH_OF = {1: -1.5, 2: -0.75, 3: 0.0, 4: 1.5, 5: 2.0}
 _NEWNESS = 0.4
-_ASKS_ABOUT_SELF = 2.0
 _FAINT = 0.1  # below this confidence, no importance gets an entry in
-_SELF = re.compile(
-    r"\b(?:(?:what|which|who|where|when)\b.{0,40}\b(?:I|we)|my|our)\b", re.IGNORECASE
-)
 _HALF_LIFE_DAYS = 30
 _IMPORTANCE_OF = {f"pri={name}": level for level, name in PRIORITY_OF.items()} | {
     f"importance={level}": level for level in PRIORITY_OF
@@ -89,9 +83,7 @@ def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Fou
     with core.indexer.lock:
         asked = Evidence(catalog := core.indexer.catalog, view, vector)
         ranking = rank(asked, [], sendable(catalog, filters), weights, model.lexicon)
-        # "What editor do I use?" reads like a general question, but only memory can answer it.
-        prior = np.full(len(ranking.rows), _ASKS_ABOUT_SELF * bool(_SELF.search(view)), np.float32)
-        sureness = confidences(asked, ranking, model, prior).tolist()
+        sureness = confidences(asked, ranking, model).tolist()
         pairs = zip(ranking.rows, sureness, strict=True)
         chunks = [(catalog.chunk(row), sure) for row, sure in pairs if sure >= _FAINT]
     found = []

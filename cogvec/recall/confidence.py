@@ -5,6 +5,7 @@ probes reach in the same vault by chance, which takes no labels. docs/attention.
 """
 
 import math
+import re
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -22,17 +23,18 @@ from cogvec_models import Embedder
 
 # A logistic model, in log odds.
 WEIGHTS = {
-    "above_chance": 0.6,
-    "affinity": 2.5,
-    "breadth": 6.2,
-    "small_vault": -4.2,
-    "small_vault_match": 2.2,
-    "words": 0.9,
-    "identifier": 10.0,
-    "length": 1.4,
-    "routine": -1.15,
-    "general": -1.25,
-    "bias": -8.0,
+    "above_chance": 0.75,
+    "affinity": 2.7,
+    "breadth": 5.6,
+    "length": 2.9,
+    "small_vault": -1.2,
+    "small_vault_match": 2.25,
+    "words": 0.75,
+    "identifier": 12.0,
+    "personal": 3.5,
+    "routine": -1.35,
+    "general": -0.8,
+    "bias": -10.3,
 }
 
 _LEADERS = 5
@@ -42,6 +44,8 @@ _SAMPLE = 24_000
 _CHANCE_PERCENTILE = 90
 _FEW_PASSAGES = 50
 _QUICK_TO_MEASURE = 1_000
+# "What editor do I use?" reads like a general question, but only notes can answer it.
+_PERSONAL = re.compile(r"\b(?:my|our|(?<!how )(?:do|did|have|am|are|was|were) (?:I|we))\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -73,34 +77,37 @@ def confidences(
 
 def clues(asked: Evidence, rows: Rows, model: Embedder) -> dict[str, Floats | float]:
     """What `WEIGHTS` weighs, for some passages."""
-    catalog, notes = asked.catalog, asked.catalog.note_of[rows]
+    notes = asked.catalog.note_of[rows]
     matched = np.zeros(len(rows), np.float32)
     for term in sorted(asked.rarities, key=lambda term: len(asked.holders[term]))[:64]:
         held = asked.holds(term, rows) | asked.holds(term, notes)
         matched += held * min(asked.rarities[term], 1)
     wanted = sum(min(rarity, 1) for rarity in asked.rarities.values()) or 1
+    small = _FEW_PASSAGES / (_FEW_PASSAGES + int(np.count_nonzero(asked.catalog.at(PASSAGE))))
     found: dict[str, Floats | float] = {
         "words": np.minimum(matched, 3) * matched / wanted,
         "identifier": np.maximum(asked.identifiers[rows], asked.identifiers[notes]),
-        "length": math.log(min(max(len(asked.rarities), 1), 10)),
+        "length": (1 - small) * math.log(min(max(len(asked.rarities), 1), 10)),
+        "small_vault": small,
+        "personal": float(bool(_PERSONAL.search(asked.text))),
         "bias": 1.0,
     }
-    return found | (_clues_of_meaning(asked.meaning, rows, model) if asked.meaning else {})
+    return found | (_clues_of_meaning(asked.meaning, rows, model, small) if asked.meaning else {})
 
 
-def _clues_of_meaning(meaning: Meaning, rows: Rows, model: Embedder) -> dict[str, Floats | float]:
+def _clues_of_meaning(
+    meaning: Meaning, rows: Rows, model: Embedder, small: float
+) -> dict[str, Floats | float]:
     scale, cosines = _scale_of(meaning.catalog, model), meaning.cosines(rows)
     cosines = np.where(cosines, cosines, scale.chance)  # not embedded yet
     routine, general = probes_of(model).closeness(meaning.vector)
     # A prompt on the vault's subjects is nearer to all of it, and tells its parts further apart,
     # than a probe. A few notes cannot show that, so there the match itself counts for more.
     mean, spread = meaning.scales[PASSAGE]
-    small = _FEW_PASSAGES / (_FEW_PASSAGES + scale.passages)
     return {
         "above_chance": (cosines - scale.chance) / scale.spread,
         "affinity": (1 - small) * (mean - scale.mean) / scale.spread,
         "breadth": (1 - small) * math.log(spread / scale.spread),
-        "small_vault": small,
         "small_vault_match": small * (cosines - scale.mean) / scale.spread,
         "routine": routine,
         "general": general,

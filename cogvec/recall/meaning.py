@@ -34,7 +34,9 @@ class Meaning:
         ready = self.catalog.vectors.ready
         for above in (self.catalog.section_of, self.catalog.note_of):
             rows = np.where(ready[rows], rows, above[rows])
-        return self.catalog.vectors.get(rows) @ self.vector
+        distinct, places = np.unique(rows, return_inverse=True)  # many passages share a note
+        cosines: Floats = (self.catalog.vectors.get(distinct) @ self.vector)[places]
+        return cosines
 
     def scores(self, rows: Rows, level: int) -> Floats:
         """Z-scores of rows of one level. With no vector to go by, a row counts as average."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from cogvec.core import Core, clear_errors
 from cogvec.editing import writing
-from cogvec.links import Names
+from cogvec.links import names_in
 from cogvec.recall.probes import probe_vectors
 from cogvec.schemas.document import name_of
 from cogvec.schemas.fit import prepare
@@ -153,7 +153,7 @@ def gated_clusters(
     groups = list(rough_groups(centred(vectors, kinds, generic)))
     vectors, texts = untemplated(vectors, members, groups, model)
     with core.indexer.lock:
-        names = catalog.derive(Names)
+        names = names_in(catalog)
     seeds = np.array([int(member.ref, 16) for member in members])
     ties = find_ties(core, names, units)
     clusters = find_clusters(centred(vectors, kinds, generic), texts, ties, seeds)

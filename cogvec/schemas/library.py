@@ -10,7 +10,7 @@ import numpy as np
 
 from cogvec.config import suggestion
 from cogvec.core import Core
-from cogvec.links import Names
+from cogvec.links import names_in
 from cogvec.schemas.anchors import files_in
 from cogvec.schemas.document import Document, name_of, read_document
 from cogvec.schemas.members import FOLDER, Unit
@@ -140,7 +140,7 @@ def _read(core: Core, path: str) -> tuple[str, Document | str]:
 def _locate(catalog: Catalog, document: Document) -> Holdings:
     found = Holdings([], [], [], [], [])
     for pointer in dict.fromkeys(document.pointers):
-        linked = catalog.derive(Names).resolve(pointer.target, document.path) or ""
+        linked = names_in(catalog).resolve(pointer.target, document.path) or ""
         if pointer.scope == "code":
             found.code.append(pointer.target)
         elif linked.startswith(FOLDER) and not pointer.ref:

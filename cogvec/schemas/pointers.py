@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from cogvec.links import Names
+from cogvec.links import names_in
 from cogvec.schemas.members import Unit, outside_schemas, read_passages, unit_of
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE, SECTION, TRAIL
@@ -85,7 +85,7 @@ def point_at(catalog: Catalog, unit: Unit) -> Pointer:
 
 def follow(catalog: Catalog, pointer: Pointer, source: str) -> Unit | None:
     """The same text anywhere, else what the link names, else what kept enough of the marks."""
-    note = catalog.derive(Names).resolve(pointer.target, source) if pointer.target else None
+    note = names_in(catalog).resolve(pointer.target, source) if pointer.target else None
     span = catalog.notes.get(note or "", range(0))
     heads, held = _holders(catalog, pointer.marks, pointer.scope)
     is_near = (heads >= span.start) & (heads < span.stop)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from cogvec.links import Names
+from cogvec.links import names_in
 from cogvec.recall.cite import ref_of
 from cogvec.schemas.anchors import Project, tidy_anchor
 from cogvec.schemas.library import Library
@@ -51,7 +51,7 @@ def _by_ref(catalog: Catalog, ref: str) -> Unit | None:
 
 def _by_place(catalog: Catalog, name: str) -> Unit | None:
     cited = _CITATION.fullmatch(name)
-    if not (cited and (path := catalog.derive(Names).resolve(cited[1]))):
+    if not (cited and (path := names_in(catalog).resolve(cited[1]))):
         return follow(catalog, Pointer(name, "section" if "#" in name else "note"), "")
     for row, chunk in zip(catalog.notes[path], catalog.chunks(catalog.notes[path]), strict=True):
         if chunk.level == PASSAGE and chunk.start_line <= int(cited[2]) <= chunk.end_line:

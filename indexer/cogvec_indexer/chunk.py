@@ -192,8 +192,7 @@ def _with_card(
     stated = shorten(stated or header.first("summary", "description"), 500)
     passages = [row for row in rows if row.level == PASSAGE]
     summary = stated or _opening(passages)
-    listed = header.values.get("aliases", []) + header.values.get("alias", [])
-    aliases = _distinct(alias.strip() for value in listed for alias in value.split(","))
+    aliases = _distinct(header.aliases)
     name = ", ".join(_distinct([title, *aliases]))
     values = [value for listed in header.values.values() for value in listed]
     card = replace(

@@ -21,6 +21,12 @@ class Header:
     length: int = 0  # lines before the body
     problem: str | None = None
 
+    @property
+    def aliases(self) -> list[str]:
+        """The note's other names."""
+        listed = self.values.get("aliases", []) + self.values.get("alias", [])
+        return [alias.strip() for value in listed for alias in value.split(",")]
+
     def first(self, *keys: str) -> str:
         """The first value of the first of `keys` that has one."""
         return next((self.values[key][0] for key in keys if self.values.get(key)), "")

@@ -62,11 +62,11 @@ class VectorIndex:
     def get(self, rows: Rows) -> Floats:
         """The vectors of some rows."""
         if not self.settled_rows:
-            return self.slots()[rows].astype(np.float32)
+            return self._widened(self.slots()[rows])
         vectors = self._settled.vectors.take(rows, axis=0, mode="clip")
         later = rows >= self.settled_rows
         vectors[later] = self.slots()[rows[later] - self.settled_rows]
-        return vectors.astype(np.float32)
+        return self._widened(vectors)
 
     def search(self, query: Floats, count: int, allowed: Mask) -> Rows:
         """The nearest of the allowed rows, nearest first. The filter applies before the cut."""
@@ -86,6 +86,12 @@ class VectorIndex:
             self._index.codes.data(), count * dimension * 2
         )
         return codes.view(np.float16).reshape(count, dimension)
+
+    def _widened(self, vectors: Halves) -> Floats:
+        """FAISS does this twice as fast as numpy."""
+        faiss.omp_set_num_threads(1)
+        floats: Floats = self._index.sa_decode(vectors.view(np.uint8))
+        return floats
 
 
 def _search(index: Any, query: Floats, count: int, allowed: Mask) -> Rows:

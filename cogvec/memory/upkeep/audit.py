@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from cogvec.memory.formats import SUMMARY_CHARS
 from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.linking import Mention, anchor_key, anchors, link_name, mentions
-from cogvec.memory.upkeep.shelf import Shelf, ShelfNames, l0_of, summary_of
+from cogvec.memory.upkeep.shelf import Shelf, l0_of, summary_of
 from cogvec_indexer.entries import Entry, read_line
 from cogvec_indexer.layout import tier_of
 from cogvec_indexer.markup import plain
@@ -107,7 +107,7 @@ def _timed(note: Note) -> Iterator[tuple[int, Entry, str]]:
 
 class _Links:
     def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._names = shelf, ShelfNames(shelf)
+        self._shelf, self._names = shelf, shelf.names()
         self._anchors = cache(lambda path: anchors(shelf.note(path)))
         self._alike = cache(self._notes_named_alike)
         self._by_stem = defaultdict(list)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from cogvec.core import Core, clear_errors
-from cogvec.links import Names
+from cogvec.links import names_in
 from cogvec.memory.tasks import Task, open_tasks
 from cogvec.memory.upkeep.shelf import Shelf
 from cogvec.memory.upkeep.topics import MIN_ENTRIES, Topic, events_of, topic_of
@@ -111,11 +111,11 @@ def _upcoming(catalog: Catalog, today: int, last: int) -> Iterator[Dated]:
 
 
 def _linked(catalog: Catalog, today: int) -> Iterator[Dated]:
-    names = catalog.derive(Names)
+    names = names_in(catalog)
     for chunk in _between(catalog, today - _RECENT_DAYS, today):
         targets = (names.resolve(link, chunk.path) for link in chunk.links)
         for target in dict.fromkeys(filter(None, targets)):
-            other = catalog.value("domain", names.cards[target])
+            other = catalog.value("domain", names.paths[target])
             if chunk.domain and other and other != chunk.domain:
                 yield _dated(chunk, target)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from cogvec.memory.upkeep.linking import link_name, mentions
-from cogvec.memory.upkeep.shelf import Shelf, ShelfNames, summary_of
+from cogvec.memory.upkeep.shelf import Shelf, summary_of
 from cogvec_indexer.layout import Domain, tier_of
 from cogvec_indexer.markup import HIDDEN
 from cogvec_indexer.parse import Note
@@ -105,7 +105,7 @@ def _glacier_table(shelf: Shelf) -> Table:
 
 
 def _link_table(shelf: Shelf) -> Table:
-    names = ShelfNames(shelf)
+    names = shelf.names()
     live = {path for path in shelf.written() if tier_of(path) != "glacier"}
     sources = defaultdict(set)
     for path in live:

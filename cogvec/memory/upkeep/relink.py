@@ -22,7 +22,7 @@ from cogvec.memory.upkeep.linking import (
     words_of,
 )
 from cogvec.memory.upkeep.rules import DEV_LOG, HEALTH, OBSERVATIONS, rules_for
-from cogvec.memory.upkeep.shelf import Shelf, ShelfNames, parsed
+from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.units import opening_day
 from cogvec_indexer.markup import link_targets
 from cogvec_indexer.parse import Note
@@ -44,7 +44,7 @@ class Relinker:
     """Make one after the moves."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._names = shelf, ShelfNames(shelf)
+        self._shelf, self._names = shelf, shelf.names()
         self._archives = cache(lambda path: archives_of(shelf, path))
         self._anchors = cache(lambda path: anchors(shelf.note(path)))
         self._dated = cache(self._entries_by_day)

@@ -16,7 +16,7 @@ import numpy as np
 
 from cogvec.memory.upkeep.audit import Finding
 from cogvec.memory.upkeep.linking import timeline_of, unlinked
-from cogvec.memory.upkeep.shelf import Shelf, ShelfNames
+from cogvec.memory.upkeep.shelf import Shelf
 from cogvec.memory.upkeep.units import opening_day, undated
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.layout import tier_of
@@ -78,7 +78,7 @@ def _compete(one: _Statement, other: _Statement) -> bool:
 
 
 def _statements(shelf: Shelf, today: int) -> list[_Statement]:
-    names, found = ShelfNames(shelf), []
+    names, found = shelf.names(), []
     for path in (path for path in shelf.written() if tier_of(path) != "glacier"):
         note = shelf.note(path)
         timeline = timeline_of(note)  # it repeats its sources on purpose

@@ -3,19 +3,18 @@
 import copy
 import difflib
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from cogvec.core import Core
 from cogvec.editing import Draft
-from cogvec.links import Names, _fold
+from cogvec.links import Names
 from cogvec.memory.formats import format_of
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.frontmatter import stated_summary
 from cogvec_indexer.layout import is_generated
 from cogvec_indexer.parse import Note, parse_note
-from cogvec_indexer.scan import Scanner, read_file
+from cogvec_indexer.scan import read_file
 from cogvec_indexer.text import decode, is_binary
 
 
@@ -24,8 +23,7 @@ class Shelf:
 
     def __init__(self, core: Core, writes: bool = False) -> None:
         self.core, self.writes = core, writes
-        sources = tuple(map(Path, core.config.sources))
-        listing = Scanner(core.root, sources, core.trusted, core.folder / "digests.json").scan()
+        listing = core.scanner().scan()
         self.domains, self.form = listing.domains, format_of(core.root)
         self.paths = set(listing.digests)
         self._outside = {path for path in self.paths if not self.is_inside(path)}
@@ -46,6 +44,13 @@ class Shelf:
             and (lines := self.note(path).lines)
             and not is_generated(path, "\n".join(lines[:50]))
         ]
+
+    def names(self) -> Names:
+        """Resolves links as the index does, among the notes as they now stand."""
+        aliases = [
+            (alias, path) for path in sorted(self.paths) for alias in self.note(path).header.aliases
+        ]
+        return Names(self.paths, aliases)
 
     def is_inside(self, path: str) -> bool:
         """Whether `path` really leads to a place in the vault."""
@@ -95,22 +100,6 @@ class Shelf:
         before, after = self._before[path], self._drafts[path].lines
         old = f"a/{path}" if before else "/dev/null"
         return difflib.unified_diff(before, after, old, f"b/{path}", lineterm="")
-
-
-class ShelfNames(Names):
-    """Resolves links as the index does, among the notes on a shelf."""
-
-    def __init__(self, shelf: Shelf) -> None:
-        self.cards = dict.fromkeys(sorted(shelf.paths), 0)
-        self._paths = {_fold(path): path for path in reversed(self.cards)}
-        self._short, self._aliases = defaultdict(list), {}
-        for name, path in self._paths.items():
-            steps = name.split("/")
-            for skipped in range(1, len(steps)):
-                self._short["/".join(steps[skipped:])].append(path)
-            values = shelf.note(path).header.values
-            for listed in values.get("aliases", []) + values.get("alias", []):
-                self._aliases |= {_fold(alias.strip()): path for alias in listed.split(",")}
 
 
 def parsed(draft: Draft) -> Note:

@@ -13,7 +13,7 @@ from cogvec.memory.formats import header_lines
 from cogvec.memory.upkeep.glacier import archives_of, slug
 from cogvec.memory.upkeep.linking import anchor_key, link_name, timeline_of, words_of
 from cogvec.memory.upkeep.rules import rules_for
-from cogvec.memory.upkeep.shelf import Shelf, ShelfNames, parsed
+from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.topics import events_of, on_topic
 from cogvec.memory.upkeep.units import Unit, find_units, undated
 from cogvec.schemas.discovery import find_candidates
@@ -115,7 +115,7 @@ def _extend(shelf: Shelf, topic: str, events: list[Member], draft: Draft) -> Thr
 
 def _unlisted(shelf: Shelf, path: str, listed: list[Unit], events: list[Member]) -> list[Member]:
     """A person may reword a line, so each stands for the likest entry of its day and source."""
-    names, left = ShelfNames(shelf), list(events)
+    names, left = shelf.names(), list(events)
     claims = []
     for unit in listed:
         cited = {names.resolve(target, path) or "" for target in links_in(unit.text)}
