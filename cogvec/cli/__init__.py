@@ -46,6 +46,7 @@ COMMANDS = {
     "serve": ("cogvec.cli.serve:serve", "Serve the JSON API and MCP over HTTP."),
     "ui": ("cogvec.cli.ui:ui", "Open a page that shows what the agent knows, and why."),
     "eval": ("cogvec_eval.cli:command", "Measure how well recall works."),
+    "bench": ("cogvec_eval.bench.cli:bench", "Measure speed, memory and disk on this machine."),
     "completion": ("cogvec.cli.setup:completion", "Print the script for shell completion."),
 }
 
