@@ -1,49 +1,64 @@
-"""The vault on a plane: texts that mean much the same lie close together."""
+"""The vault as a map: its texts as points, and its schemas and candidates as clusters of them."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-
-import numpy as np
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass, field
 
 from cogvec.core import Core, clear_errors
+from cogvec.health import count
 from cogvec.recall.probes import probe_vectors
-from cogvec.schemas.discovery import current_candidates
+from cogvec.schemas.discovery import rescan_if_changed
+from cogvec.schemas.identity import keys_of
+from cogvec.schemas.ledger import Ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member, read_units
 from cogvec.schemas.space import centred
+from cogvec.server.page.plane import lay_out
+from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.text import shorten
-from cogvec_indexer.vectors import Floats
 
 MAX_POINTS = 1_000
 MAX_CLUSTERS = 60
+MAX_MEMBERS = 30
+QUICK_SCAN_PASSAGES = 5_000
 
-_GIST_CHARS = 160
-_MIN_FOR_TSNE = 8
+_GIST_CHARS = 220
 
 
 @dataclass(frozen=True)
-class Point:
-    """An entry, a section or a short note. `x` and `y` run from 0 to 1."""
+class Text:
+    """An entry, a section or a short note."""
 
-    x: float
-    y: float
     path: str
     start_line: int
     end_line: int
     gist: str
+
+
+@dataclass(frozen=True)
+class Point(Text):
+    """`x` and `y` run from 0 to 1."""
+
+    x: float
+    y: float
     cluster: str | None
     """The `id` of its cluster."""
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """A schema, or a candidate for one."""
+    """A schema, whose `id` is its path, or a candidate for one."""
 
     id: str
     name: str
     status: str
     """`candidate`, `draft`, `active` or `retired`."""
     size: int
+    members: list[Text]
+    """The first few. A candidate's most typical come first."""
+    terms: list[str] = field(default_factory=list)
+    cohesion: float | None = None
+    stability: float | None = None
 
 
 @dataclass(frozen=True)
@@ -55,66 +70,75 @@ class Atlas:
     clusters: list[Cluster]
     """Schemas first, then the best candidates."""
     cluster_count: int
+    scanned: bool
+    """False if the candidates are those of an earlier scan, and notes may have changed since."""
+
+
+# Each with the places of its members among the units.
+_Groups = list[tuple[Cluster, list[int]]]
 
 
 @clear_errors()
-def draw_atlas(core: Core) -> Atlas:
-    """Scans for candidates if a note has changed since the last scan."""
-    clusters = _clusters(core)
-    listed = clusters[:MAX_CLUSTERS]
-    _, units, vectors = read_units(core.indexer)
-    by_path: dict[str, list[int]] = {}
-    for number, unit in enumerate(units):
-        by_path.setdefault(unit.member.path, []).append(number)
-    owner: dict[int, str] = {}
-    first: list[int] = []
-    for cluster, members in listed:
-        held = [n for m in members for n in by_path.get(m.path, ()) if m.overlaps(units[n].member)]
-        owner = dict.fromkeys(held, cluster.id) | owner
-        first += held[: 2 * MAX_POINTS // 3 // len(listed)]
+def draw_atlas(core: Core, scan: bool = False) -> Atlas:
+    """A large vault is scanned for candidates only if it never was, or with `scan`."""
+    core.catch_up()
+    with core.indexer.lock:
+        scan |= count(core.indexer.catalog, PASSAGE) <= QUICK_SCAN_PASSAGES
+    with closing(Ledger(core.home, core.root)) as ledger:
+        if scan := scan or not ledger.records():
+            rescan_if_changed(core)
+        _, units, vectors = read_units(core.indexer)
+        members = [unit.member for unit in units]
+        schemas, candidates = _schemas(core, members), _candidates(ledger, members)
+    # However many schemas there are, candidates keep half of the list.
+    room = max(MAX_CLUSTERS - len(candidates), MAX_CLUSTERS // 2)
+    listed = (schemas[:room] + candidates)[:MAX_CLUSTERS]
+    owners = {number: cluster.id for cluster, held in reversed(listed) for number in held}
+    typical = [n for _, held in listed for n in held[: 2 * MAX_POINTS // 3 // len(listed)]]
     # Units come in the order of their content's hash, so the first ones are a steady sample.
-    chosen = sorted(list(dict.fromkeys([*first, *range(len(units))]))[:MAX_POINTS])
+    chosen = sorted(list(dict.fromkeys([*typical, *range(len(units))]))[:MAX_POINTS])
     generic = probe_vectors(core.indexer.model)[1].mean(axis=0)
-    space = centred(vectors[chosen], [units[n].kind for n in chosen], generic)
-    places = _lay_out(space.astype(np.float32).tobytes(), len(chosen)) if chosen else []
+    places = lay_out(centred(vectors[chosen], [units[n].kind for n in chosen], generic))
     points = [
-        _point(place, units[n].member, owner.get(n))
-        for place, n in zip(places, chosen, strict=True)
+        Point(**vars(_text(members[n])), x=x, y=y, cluster=owners.get(n))
+        for n, (x, y) in zip(chosen, places, strict=True)
     ]
-    return Atlas(points, len(units), [cluster for cluster, _ in listed], len(clusters))
+    clusters = [cluster for cluster, _ in listed]
+    return Atlas(points, len(units), clusters, len(schemas) + len(candidates), scan)
 
 
-def _clusters(core: Core) -> list[tuple[Cluster, list[Member]]]:
-    candidates = current_candidates(core)
+def _schemas(core: Core, members: list[Member]) -> _Groups:
+    by_path = defaultdict(list)
+    for number, member in enumerate(members):
+        by_path[member.path].append(number)
+    groups: _Groups = []
     with core.indexer.lock:
         library = Library(core)
-        held = [(d, library.holdings(d).units) for d in library.documents.values()]
-    return [
-        (Cluster(d.path, d.name, d.status, len(units)), [unit.member for unit in units])
-        for d, units in held
-    ] + [(Cluster(c.id, c.name, "candidate", len(c.members)), c.members) for c in candidates]
+        for schema in library.documents.values():
+            own = [unit.member for unit in library.holdings(schema).units]
+            held = [
+                n for member in own for n in by_path[member.path] if member.overlaps(members[n])
+            ]
+            texts = list(map(_text, own[:MAX_MEMBERS]))
+            groups.append((Cluster(schema.path, schema.name, schema.status, len(own), texts), held))
+    return groups
 
 
-def _point(place: list[float], member: Member, cluster: str | None) -> Point:
+def _candidates(ledger: Ledger, members: list[Member]) -> _Groups:
+    """As the last scan listed them, with those of their members that are still there."""
+    known: dict[tuple[str, ...], int] = {}
+    for number, (ref, place) in enumerate(map(keys_of, members)):
+        known |= dict.fromkeys([(ref, place), (ref,), (place,)], number)
+    groups: _Groups = []
+    for r in (record for record in ledger.records() if record.name):
+        found = (next(filter(known.__contains__, [(a, b), (a,), (b,)]), ()) for a, b in r.members)
+        if held := list(dict.fromkeys(known[key] for key in found if key)):
+            texts = [_text(members[number]) for number in held[:MAX_MEMBERS]]
+            evidence = r.terms, round(r.cohesion, 3), round(r.stability, 3)
+            groups.append((Cluster(r.id, r.name, "candidate", len(held), texts, *evidence), held))
+    return groups
+
+
+def _text(member: Member) -> Text:
     gist = shorten(" ".join(member.text[: 4 * _GIST_CHARS].split()), _GIST_CHARS)
-    x, y = (round(value, 4) for value in place)
-    return Point(x, y, member.path, member.start_line, member.end_line, gist, cluster)
-
-
-@lru_cache(maxsize=4)
-def _lay_out(raw: bytes, count: int) -> list[list[float]]:
-    """Takes bytes so that it can be cached: a verdict on a candidate then moves no point."""
-    vectors = np.frombuffer(raw, np.float32).reshape(count, -1)
-    vectors = vectors - vectors.mean(axis=0)
-    left, strengths, _ = np.linalg.svd(vectors, full_matrices=False)
-    places: Floats = np.pad(left * strengths, ((0, 0), (0, 1)))[:, :2]
-    if count >= _MIN_FOR_TSNE and places[:, 0].std() > 1e-6:
-        from sklearn.manifold import TSNE  # takes over a second
-
-        start = places / places[:, 0].std() * 1e-4
-        perplexity = min(15, count / 3)
-        model = TSNE(perplexity=perplexity, init=start, max_iter=400, angle=0.8, random_state=0)
-        places = model.fit_transform(vectors)
-    middle, span = (places.max(axis=0) + places.min(axis=0)) / 2, np.ptp(places, axis=0)
-    scaled: list[list[float]] = (0.5 + (places - middle) / span.clip(1e-6)).tolist()
-    return scaled
+    return Text(member.path, member.start_line, member.end_line, gist)

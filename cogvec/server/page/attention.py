@@ -10,7 +10,7 @@ from cogvec.attention.conversation import HOT, WARM
 from cogvec.attention.history import History, TurnRecord
 from cogvec.attention.keywords import load_keywords, resolve
 from cogvec.core import Core, clear_errors
-from cogvec.links import Graph, Names
+from cogvec.links import Graph, Names, names_in
 from cogvec_indexer.errors import CogvecError
 
 MAX_TURNS_READ = 5_000
@@ -32,7 +32,7 @@ class ConversationSummary:
     last_time: float
     turns: int
     keywords: list[str]
-    """Those that its prompts used most."""
+    """Those of its first prompts."""
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ def _owner(session_id: str, agent_id: str, instance: str) -> tuple[str, str, str
 
 
 def _summary(turns: list[TurnRecord]) -> ConversationSummary:
-    words = Counter(word for turn in reversed(turns) for word in turn.prompt_keywords)
-    last, topic = turns[0], [word for word, _ in words.most_common(_TOPIC_WORDS)]
+    words = dict.fromkeys(word for turn in reversed(turns) for word in turn.prompt_keywords)
+    last, topic = turns[0], list(words)[:_TOPIC_WORDS]
     return ConversationSummary(
         last.session_id, last.agent_id, last.instance, last.time, len(turns), topic
     )
@@ -133,7 +133,7 @@ def _edges(core: Core, turns: list[TurnRecord], notes: list[str], notices: list[
     ties = [(*pair, "together") for pair in together]
     core.indexer.refresh()
     with core.indexer.lock:
-        names, graph = core.indexer.catalog.derive(Names), core.indexer.catalog.derive(Graph)
+        names, graph = names_in(core.indexer.catalog), core.indexer.catalog.derive(Graph)
     ties += [(a, b, "linked") for a in notes for b in sorted(graph.neighbours(a) & set(notes))]
     try:
         ties += [(a, b, "declared") for a, b in _declared(core, names) if {a, b} <= set(notes)]

@@ -40,9 +40,9 @@ def page_router(core_of: Callable[[str], Core]) -> APIRouter:
         return read_conversation(core_of(vault), session_id, agent_id, instance)
 
     @router.get("/map")
-    def atlas(vault: str = "") -> Atlas:
-        """The vault in two dimensions, with its schemas and candidates."""
-        return draw_atlas(core_of(vault))
+    def atlas(vault: str = "", scan: bool = False) -> Atlas:
+        """The vault on a plane, with its clusters. A large one is scanned anew only with `scan`."""
+        return draw_atlas(core_of(vault), scan)
 
     @router.get("/housekeeping")
     def housekeeping(vault: str = "") -> Report:

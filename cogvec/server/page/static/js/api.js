@@ -1,7 +1,7 @@
 // Every call to the server.
 
 const HITS = 20;
-const GONE = "The server does not answer. Run `cogvec ui` again, and open the address that it prints.";
+const GONE = "The server does not answer. Run `cogvec ui` again, and open its new address.";
 const NO_TOKEN = "This tab has no valid token. Open the whole address that `cogvec ui` printed.";
 
 let vault = "";
@@ -25,7 +25,8 @@ async function call(route, options = {}) {
 
 const get = (route, params) => call(`${route}?${new URLSearchParams({ vault, ...params })}`);
 
-const post = (route, body) => call(route, { method: "POST", body: JSON.stringify({ vault, ...body }) });
+const post = (route, body) =>
+  call(route, { method: "POST", body: JSON.stringify({ vault, ...body }) });
 
 function recall({ level = 2, ...values }) {
   for (const name of ["path", "domain", "tag", "tier"]) values[name] &&= [values[name]];
@@ -41,8 +42,7 @@ export const api = {
   conversations: () => get("attention"),
   conversation: ({ session_id, agent_id, instance }) =>
     get("attention/turns", { session_id, agent_id, instance }),
-  map: () => get("map"),
-  candidates: async () => (await get("candidates")).candidates,
+  map: (scan) => get("map", { scan }),
   confirm: (id, name, wording) => post(`candidates/${id}/confirm`, { name, ...wording }),
   reject: (id) => post(`candidates/${id}/reject`),
   schema: (name) => get(`schemas/${encodeURIComponent(name)}`),

@@ -7,7 +7,11 @@ export function h(selector, ...rest) {
 
 /** As `h`, in SVG. */
 export function svg(selector, ...rest) {
-  return build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, rest);
+  return build(
+    (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag),
+    selector,
+    rest,
+  );
 }
 
 /** Replace the children. Lists are flattened, and false, null and "" are left out. */

@@ -1,6 +1,10 @@
 // Numbers, times and paths in words.
 
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 export const number = (count) => count.toLocaleString("en");
 
@@ -10,7 +14,7 @@ export const counted = (count, noun, plural = `${noun}s`) =>
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
 export const clipped = (text, limit) =>
-  text.length > limit ? `${text.slice(0, limit - 1).toWellFormed()}…` : text;
+  text.length > limit ? `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 
 export function ago(time) {
   const seconds = Date.now() / 1000 - time;

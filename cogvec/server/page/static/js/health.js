@@ -45,7 +45,10 @@ function indexHealth(status) {
     "Index",
     badge(word, tone),
     status.failure && failure(new Error(status.failure)),
-    h("ul.cards", figures.map(([name, n]) => h("li", h("b.large", number(n)), h("p.muted", name)))),
+    h(
+      "ul.cards",
+      figures.map(([name, n]) => h("li", h("b.large", number(n)), h("p.muted", name))),
+    ),
     facts([
       ["Vault", h("code", status.vault)],
       ["Index", h("code", status.index)],
@@ -53,7 +56,10 @@ function indexHealth(status) {
       ["Trusted", status.trusted ? "yes" : prose("no: agents get none of it until `cogvec trust`")],
     ]),
     problems.length > 0 && [h("h3", "Left out of the index"), rows(problems, problem)],
-    pending.length > 0 && [h("h3", "Searched by keyword alone"), rows(pending, (path) => noteLink({ path }))],
+    pending.length > 0 && [
+      h("h3", "Searched by keyword alone"),
+      rows(pending, (path) => noteLink({ path })),
+    ],
   );
 }
 
@@ -69,9 +75,15 @@ const KINDS = {
 function housekeeping({ changes, findings, threads, patterns, notices }) {
   const kinds = new Set([...Object.keys(KINDS), ...findings.map(({ kind }) => kind)]);
   const group = (title, items, render) =>
-    items.length > 0 && [h("h3", title, " ", h("span.muted", number(items.length))), rows(items, render)];
+    items.length > 0 && [
+      h("h3", title, " ", h("span.muted", number(items.length))),
+      rows(items, render),
+    ];
   const planned = [
-    ...changes.moves.map((m) => [m.source, `archive ${counted(m.entries, "entry", "entries")} in ${m.archive}`]),
+    ...changes.moves.map((m) => [
+      m.source,
+      `archive ${counted(m.entries, "entry", "entries")} in ${m.archive}`,
+    ]),
     ...changes.links.map((link) => [link.path, `point ${link.old} at ${link.new}`]),
     ...changes.indexes.map((path) => [path, "rebuild this index"]),
   ];
@@ -79,11 +91,20 @@ function housekeeping({ changes, findings, threads, patterns, notices }) {
     "Housekeeping",
     counted(findings.length, "finding"),
     notices.map(notice),
-    !findings.length && h("p.silence", "Nothing to mend: no broken link, duplicate or overgrown note."),
-    [...kinds].map((kind) => group(KINDS[kind] ?? kind, findings.filter((f) => f.kind === kind), finding)),
+    !findings.length &&
+      h("p.silence", "Nothing to mend: no broken link, duplicate or overgrown note."),
+    [...kinds].map((kind) =>
+      group(
+        KINDS[kind] ?? kind,
+        findings.filter((f) => f.kind === kind),
+        finding,
+      ),
+    ),
     group("Topics due for a thread", threads, topic),
     group("Topics due for a pattern", patterns, topic),
-    group(prose("What `cogvec housekeeping --apply` would change"), planned, ([path, cause]) => problem({ path, cause })),
+    group(prose("What `cogvec housekeeping --apply` would change"), planned, ([path, cause]) =>
+      problem({ path, cause }),
+    ),
     group("What it could not change", changes.skipped, problem),
   );
 }
@@ -97,6 +118,10 @@ function finding({ kind, path, line, message, target }) {
 }
 
 const topic = ({ name, entries, first, last, command }) => [
-  h("span", h("b", name), h("span.muted", ` ${counted(entries.length, "entry", "entries")}, ${first} to ${last}`)),
+  h(
+    "span",
+    h("b", name),
+    h("span.muted", ` ${counted(entries.length, "entry", "entries")}, ${first} to ${last}`),
+  ),
   h("span", h("code", command)),
 ];

@@ -25,6 +25,16 @@ const OUTSIDE_DIALOGS = {
   ...Object.fromEntries(tabs.map((tab, place) => [place + 1, () => tab.click()])),
 };
 
+/** With nothing in a view focused, an arrow key goes to its heat map or its list. */
+function passArrow(event) {
+  const isAcross = event.key === "ArrowLeft" || event.key === "ArrowRight";
+  const target = document.querySelector(`${isAcross ? "td" : "[role=option]"}[tabindex="0"]`);
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+  target.dispatchEvent(new KeyboardEvent("keydown", { key: event.key, bubbles: true }));
+}
+
 function onKey(event) {
   // Many keyboards need AltGr, which reports as Ctrl and Alt, or Option for a bracket.
   const isTyped = event.getModifierState("AltGraph") || (event.altKey && "[]".includes(event.key));
@@ -33,6 +43,7 @@ function onKey(event) {
     if (event.key === "Escape" && !event.isComposing) event.target.blur();
     return;
   }
+  if (event.key.startsWith("Arrow") && event.target.matches("body, .view")) passArrow(event);
   const action = ANYWHERE[event.key] ?? (openDialog() ? null : OUTSIDE_DIALOGS[event.key]);
   if (action) {
     event.preventDefault();

@@ -21,7 +21,7 @@ export function listbox(label, items, render, onChoose, onEnter = () => {}) {
       option.tabIndex = each === Math.max(place, 0) ? 0 : -1;
     });
     options[place]?.scrollIntoView({ block: "nearest" });
-    onChoose(items[place], options[place]);
+    onChoose(items[place]);
   }
 
   function move(step) {

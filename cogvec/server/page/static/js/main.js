@@ -32,7 +32,8 @@ function show() {
   }
   document.querySelector("dialog[open]")?.close();
   fill(main, VIEWS.get(view)(params));
-  main.querySelector("#query")?.focus();
+  main.firstChild.tabIndex = -1;
+  (main.querySelector("#query") ?? main.firstChild).focus();
 }
 
 function switchVault() {
@@ -46,7 +47,10 @@ function switchVault() {
 async function connect() {
   try {
     const vaults = await api.vaults();
-    fill(picker, [...shortNames(vaults)].map(([value, name]) => h("option", { value }, name)));
+    fill(
+      picker,
+      [...shortNames(vaults)].map(([value, name]) => h("option", { value }, name)),
+    );
     picker.value = vaults.find((vault) => vault === sessionStorage.getItem("vault")) ?? vaults[0];
     picker.hidden = false;
     picker.disabled = vaults.length < 2;
@@ -59,6 +63,10 @@ async function connect() {
 }
 
 addEventListener("hashchange", () => (takeToken() || picker.hidden ? connect() : show()));
+for (const tab of tabs) {
+  // The address would not change, so the browser would do nothing. Read the view afresh.
+  tab.addEventListener("click", () => tab.hash === location.hash && !picker.hidden && show());
+}
 picker.addEventListener("change", switchVault);
 listenForKeys();
 takeToken();

@@ -9,7 +9,11 @@ export function prose(text) {
 }
 
 export function empty(title, ...hints) {
-  return h("div.empty", h("h2", title), hints.map((hint) => h("p", prose(hint))));
+  return h(
+    "div.empty",
+    h("h2", title),
+    hints.map((hint) => h("p", prose(hint))),
+  );
 }
 
 export const notice = (text) => h("p.notice", prose(text));
@@ -35,7 +39,10 @@ export function citation(place) {
 
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 export function section(title, remark, ...content) {
@@ -46,7 +53,7 @@ const latest = new WeakMap();
 
 /**
  * Fill `place` with `render(await request)`, or with the error. Only the latest call counts.
- * The old content stays meanwhile, unless there are `waiting` words. Resolves to whether it rendered.
+ * The old content stays meanwhile, unless there are `waiting` words. True if it rendered.
  */
 export async function load(place, request, render, waiting = "") {
   latest.set(place, request);

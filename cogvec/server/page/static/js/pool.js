@@ -13,7 +13,7 @@ export function poolView() {
   const view = h("div.view.scroll.single");
   const fetchAll = () => Promise.all([api.poolStatus(), api.poolEntries(LIMIT)]);
   const timer = setInterval(() => {
-    const isInUse = view.contains(document.activeElement) || !getSelection().isCollapsed;
+    const isInUse = view.querySelector(":focus") || !getSelection().isCollapsed;
     if (!view.isConnected) clearInterval(timer);
     else if (!document.hidden && !isInUse) load(view, fetchAll(), render);
   }, REFRESH_MS);
@@ -25,11 +25,12 @@ function render([{ instances, shared_hot: shared, project }, entries]) {
   if (!instances.length && !entries.length) {
     return empty(
       "The pool is quiet",
-      "Agents that work on one project post here what they have claimed, completed or are blocked on.",
+      "Agents on one project post here what they have claimed, completed or are blocked on.",
       "Try `cogvec pool post`, or start `cogvec ui` from the project's folder.",
     );
   }
-  const count = entries.length < LIMIT ? counted(entries.length, "entry", "entries") : `the latest ${LIMIT}`;
+  const count =
+    entries.length < LIMIT ? counted(entries.length, "entry", "entries") : `the latest ${LIMIT}`;
   return h(
     "div.column",
     section(
@@ -41,7 +42,10 @@ function render([{ instances, shared_hot: shared, project }, entries]) {
       section(
         "Hot for several agents",
         "",
-        h("ul.rows", shared.map((note) => h("li", noteLink(note), h("span.muted", note.instances.join(", "))))),
+        h(
+          "ul.rows",
+          shared.map((note) => h("li", noteLink(note), h("span.muted", note.instances.join(", ")))),
+        ),
       ),
     section(
       "Activity",
@@ -58,7 +62,11 @@ function instance({ instance: name, seen, claims, editing, latest }) {
     ["Last said", !claims.some((claim) => claim.id === latest?.id) && latest?.topic],
   ];
   const isSilent = pairs.every(([, value]) => !value);
-  return h("li", h("div.row", h("b", name), when(seen)), isSilent ? h("p.muted", "Has posted nothing.") : facts(pairs));
+  return h(
+    "li",
+    h("div.row", h("b", name), when(seen)),
+    isSilent ? h("p.muted", "Has posted nothing.") : facts(pairs),
+  );
 }
 
 function entry(each) {
@@ -71,7 +79,10 @@ function entry(each) {
       "div",
       h("b", each.topic),
       each.summary !== each.topic && h("p", each.summary),
-      facts([["Affects", each.affects && h("code", each.affects)], ["Blocks", each.blocks]]),
+      facts([
+        ["Affects", each.affects && h("code", each.affects)],
+        ["Blocks", each.blocks],
+      ]),
     ),
     h("span.by", h("span", marks.filter(Boolean).join(", ")), when(each.time)),
   );

@@ -14,7 +14,12 @@ export function reader(...controls) {
   const title = h("h2");
   const body = h("div.page", { tabindex: 0, role: "document", "aria-label": "Note" });
   const buttons = LEVELS.map((name, level) =>
-    h("button", { type: "button", onclick: () => open(place, level) }, h("b", `L${level}`), ` ${name}`),
+    h(
+      "button",
+      { type: "button", onclick: () => open(place, level) },
+      h("b", `L${level}`),
+      ` ${name}`,
+    ),
   );
   const back = h("button.quiet", { type: "button", onclick: goBack }, "Back");
   const levels = h("div.levels", { role: "group", "aria-label": "Level" }, buttons);
@@ -30,8 +35,8 @@ export function reader(...controls) {
     buttons.forEach((button, each) => (button.ariaPressed = String(each === level)));
     if (body.contains(document.activeElement)) body.focus();
     if (!(await load(body, request, render))) return;
-    const cited = body.querySelector(".cited");
-    body.scrollTop = cited ? cited.offsetTop - body.clientHeight / 4 : 0;
+    const top = body.querySelector(".cited")?.offsetTop ?? 0;
+    body.scrollTop = top > body.clientHeight / 2 ? top - body.clientHeight / 4 : 0;
   }
 
   function follow(target) {
@@ -68,15 +73,24 @@ export function reader(...controls) {
       section(
         title,
         places.length > MAX_LINKS && `the first ${MAX_LINKS} of ${places.length}`,
-        h("ul.plain", places.slice(0, MAX_LINKS).map((each) => h("li", link(each, citation(each))))),
+        h(
+          "ul.plain",
+          places.slice(0, MAX_LINKS).map((each) => h("li", link(each, citation(each)))),
+        ),
       );
     const out = new Set(links.out.map((each) => each.resolved).filter(Boolean));
     return h(
       "div.padded",
       h("p.summary", note.summary || "This note has no summary."),
       h("p.muted", `${counted(note.end_line, "line")}, ${counted(note.outline.length, "heading")}`),
-      list("Links to", [...out].map((path) => ({ path }))),
-      list("Linked from", links.back.map(({ path, line }) => ({ path, start_line: line }))),
+      list(
+        "Links to",
+        [...out].map((path) => ({ path })),
+      ),
+      list(
+        "Linked from",
+        links.back.map(({ path, line }) => ({ path, start_line: line })),
+      ),
     );
   }
 

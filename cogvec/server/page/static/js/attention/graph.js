@@ -15,14 +15,17 @@ export function graph(talk, names) {
     const hint = "No two of these notes link to each other, or were called up by one prompt.";
     return { element: section("Co-activation", "", h("p.silence", hint)), light() {} };
   }
+  const tied = talk.notes.filter((path) =>
+    talk.edges.some((e) => [e.source, e.target].includes(path)),
+  );
   const nodes = new Map(
-    talk.notes.map((path) => {
+    tied.map((path) => {
       const label = clipped(names.get(path), 28);
       return [path, { path, label, width: 6.4 * label.length + 16, height: 46 }];
     }),
   );
   const ends = (edge) => [nodes.get(edge.source), nodes.get(edge.target)];
-  const height = Math.max(Math.min(70 * nodes.size, 290), 20 * nodes.size);
+  const height = Math.max(Math.min(45 * nodes.size, 290), 20 * nodes.size);
   layOut([...nodes.values()], talk.edges.map(ends), WIDTH, height);
   const lines = talk.edges.map((edge) => {
     const [a, b] = ends(edge);
@@ -43,17 +46,24 @@ export function graph(talk, names) {
       svg("text", { y: 21 }, label),
     ),
   );
-  const described = talk.edges.map((e) => `${ends(e).map((n) => n.label).join(" and ")}: ${KINDS[e.kind]}`);
+  const described = talk.edges.map(
+    (e) =>
+      `${ends(e)
+        .map((n) => n.label)
+        .join(" and ")}: ${KINDS[e.kind]}`,
+  );
   const picture = svg(
     "svg.graph",
     { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": described.join(". ") },
     lines,
     marks,
   );
-  const legend = Object.entries(KINDS).map(([kind, text]) => h("span", h("i", { "data-kind": kind }), text));
+  const legend = Object.entries(KINDS).map(([kind, text]) =>
+    h("span", h("i", { "data-kind": kind }), text),
+  );
 
   function light(turn) {
-    talk.notes.forEach((path, place) => {
+    tied.forEach((path, place) => {
       const score = scoreOf(talk, turn, path);
       marks[place].dataset.tier = tierOf(talk, score);
       marks[place].style.setProperty("--score", score);

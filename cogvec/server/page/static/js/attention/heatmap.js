@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { readNote } from "../reader.js";
-import { adviceOf, scoreOf, tierOf, wasSent } from "./scores.js";
+import { adviceOf, figureOf, scoreOf, tierOf, wasSent } from "./scores.js";
 
 const ROOMY_TURNS = 16;
 const STEPS = {
@@ -32,20 +32,38 @@ export function heatmap(talk, names, onTurn) {
       "th",
       { scope: "col", title: turn.prompt_keywords.join(" "), onclick: () => choose(row, column) },
       h("b", turn.turn),
-      h("span", turn.prompt_keywords.slice(0, 2).map((word) => h("span", word))),
+      h(
+        "span",
+        turn.prompt_keywords.slice(0, 2).map((word) => h("span", word)),
+      ),
     ),
   );
-  const cells = [...notes.map((note) => turns.map((t) => scoreCell(talk, t, note))), turns.map(adviceCell)];
+  const cells = [
+    ...notes.map((note) => turns.map((t) => scoreCell(talk, t, note))),
+    turns.map(adviceCell),
+  ];
   cells.forEach((line, r) => line.forEach((cell, c) => (cell.onclick = () => choose(r, c))));
   const labels = notes.map((path) =>
-    h("button.link", { type: "button", tabindex: -1, title: path, onclick: () => readNote({ path }) }, names.get(path)),
+    h(
+      "button.link",
+      { type: "button", tabindex: -1, title: path, onclick: () => readNote({ path }) },
+      names.get(path),
+    ),
   );
   labels.push(h("span.muted", "rules and pool"));
   const table = h(
     turns.length > ROOMY_TURNS ? "table.heatmap.tight" : "table.heatmap",
-    { role: "grid", "aria-label": "Attention by note and turn", onkeydown, vars: { turns: turns.length } },
+    {
+      role: "grid",
+      "aria-label": "Attention by note and turn",
+      onkeydown,
+      vars: { turns: turns.length },
+    },
     h("thead", h("tr", h("th.muted", { scope: "col" }, "turn"), heads)),
-    h("tbody", cells.map((line, r) => h("tr", h("th", { scope: "row" }, labels[r]), line))),
+    h(
+      "tbody",
+      cells.map((line, r) => h("tr", h("th", { scope: "row" }, labels[r]), line)),
+    ),
   );
   let [row, column] = [0, -1];
 
@@ -75,7 +93,9 @@ export function heatmap(talk, names, onTurn) {
     element: h("div.scroll.heat", table),
     choose(place) {
       choose(0, place);
-      requestAnimationFrame(() => heads[place].scrollIntoView({ block: "nearest", inline: "nearest" }));
+      requestAnimationFrame(() =>
+        heads[place].scrollIntoView({ block: "nearest", inline: "nearest" }),
+      );
     },
   };
 }
@@ -83,7 +103,7 @@ export function heatmap(talk, names, onTurn) {
 function scoreCell(talk, turn, note) {
   const score = scoreOf(talk, turn, note);
   const [tier, isSent] = [tierOf(talk, score), wasSent(turn, note)];
-  const figure = score ? score.toFixed(2) : "";
+  const figure = score ? figureOf(talk, score) : "";
   const label = `${tier} ${figure}`.trim() + (isSent ? ", injected" : "");
   return h(
     "td",
@@ -96,5 +116,9 @@ function scoreCell(talk, turn, note) {
 function adviceCell(turn) {
   const count = adviceOf(turn).length;
   const label = `${counted(count, "block")} injected`;
-  return h("td", { tabindex: -1, "data-tier": "cold", "aria-label": label }, count > 0 && h("i.dot"));
+  return h(
+    "td",
+    { tabindex: -1, "data-tier": "cold", "aria-label": label },
+    count > 0 && h("i.dot"),
+  );
 }

@@ -6,10 +6,14 @@ export function scoreOf(talk, turn, note) {
   return turn.hot.includes(note) ? talk.hot : turn.warm.includes(note) ? talk.warm : 0;
 }
 
+/** A warm note's is never rounded up to a hot one's. */
+export const figureOf = (talk, score) =>
+  (score < talk.hot ? Math.min(score, talk.hot - 0.01) : score).toFixed(2);
+
 export const tierOf = (talk, score) =>
   score >= talk.hot ? "hot" : score >= talk.warm ? "warm" : "cold";
 
-/** What was sent goes by its path in its own vault, and an attached note's score by its full one. */
+/** An attached note is sent under its path in its own vault, but scored under its full one. */
 export function noteOf(turn, name) {
   const scored = [...turn.hot, ...turn.warm];
   if (scored.includes(name)) return name;

@@ -4,10 +4,12 @@ import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { badge, section, when } from "../parts.js";
 import { noteLink } from "../reader.js";
-import { isNote, noteOf, scoreOf, tierOf } from "./scores.js";
+import { figureOf, isNote, noteOf, scoreOf, tierOf } from "./scores.js";
 
 export function turnDetail(talk, turn, names) {
-  const sent = [...new Map(turn.sent.map((block) => [`${block.name}\n${block.why}`, block])).values()];
+  const sent = [
+    ...new Map(turn.sent.map((block) => [`${block.name}\n${block.why}`, block])).values(),
+  ];
   const remark = turn.characters ? `${counted(turn.characters, "character")} injected, ` : "";
   const sentNotes = sent.map(({ name }) => noteOf(turn, name));
   const held = turn.activated.filter((note) => !sentNotes.includes(note));
@@ -17,9 +19,17 @@ export function turnDetail(talk, turn, names) {
   return section(
     `Turn ${turn.turn}`,
     [remark, when(turn.time)],
-    h("p.chips", { title: "Keywords of the prompt" }, turn.prompt_keywords.map((w) => h("span", w))),
+    h(
+      "p.chips",
+      { title: "Keywords of the prompt" },
+      turn.prompt_keywords.map((w) => h("span", w)),
+    ),
     sent.length
-      ? h("ul.sent", { "aria-label": "Injected" }, sent.map((block) => reason(talk, turn, block)))
+      ? h(
+          "ul.sent",
+          { "aria-label": "Injected" },
+          sent.map((block) => reason(talk, turn, block)),
+        )
       : h("p.silence", silence(turn)),
     h(
       "div.moves",
@@ -36,8 +46,12 @@ function reason(talk, turn, { name, why }) {
   return h(
     "li",
     badge(kind === "cold" ? "note" : kind),
-    h("div", isNote(name) ? noteLink({ path }) : h("span.citation", name), h("p.muted", why)),
-    score > 0 && h("span.figure", score.toFixed(2)),
+    h(
+      "div",
+      isNote(name) ? noteLink({ path }) : h("span.citation", name.replace(/^pool: /, "from ")),
+      h("p.muted", why),
+    ),
+    score > 0 && h("span.figure", figureOf(talk, score)),
   );
 }
 

@@ -10,6 +10,10 @@ import { graph } from "./graph.js";
 import { heatLegend, heatmap } from "./heatmap.js";
 import { turnDetail } from "./turn.js";
 
+const UNRECORDED =
+  "Prompts are kept as keywords only. What is injected at a session's start, or on a tool call, " +
+  "is not recorded.";
+
 const idOf = (each) => [each.session_id || each.instance, each.agent_id].filter(Boolean).join("/");
 
 export function attentionView(params) {
@@ -23,7 +27,7 @@ function render({ conversations, complete }, params) {
     return empty(
       "No conversations yet",
       "Each prompt that your agent gets is recorded here, with what cogvec injected and why.",
-      "Run `cogvec hooks install`, then talk to your agent. If nothing shows up, run `cogvec doctor`.",
+      "Run `cogvec hooks install`, then talk to your agent. `cogvec doctor` checks the setup.",
     );
   }
   const detail = h("div.scroll.padded");
@@ -33,7 +37,12 @@ function render({ conversations, complete }, params) {
   };
   const enter = () => detail.querySelector("td[tabindex='0']")?.focus();
   const list = listbox("Conversations", conversations, describe, open, enter);
-  list.choose(Math.max(conversations.findIndex((each) => idOf(each) === params.conversation), 0));
+  list.choose(
+    Math.max(
+      conversations.findIndex((each) => idOf(each) === params.conversation),
+      0,
+    ),
+  );
   const more = !complete && notice("Only the latest are listed. `cogvec history` has all.");
   return [h("aside.scroll", h("h2", "Conversations"), list.element, more), detail];
 }
@@ -71,5 +80,6 @@ function conversation(chosen, talk, wantedTurn) {
       map.element,
     ),
     h("div.halves", detail, together.element),
+    h("p.footnote", UNRECORDED),
   ];
 }

@@ -2,52 +2,68 @@
 
 import { api } from "../api.js";
 import { fill, h } from "../dom.js";
-import { clipped, counted, percent } from "../format.js";
+import { counted, percent } from "../format.js";
 import { badge, failure, notice, section } from "../parts.js";
 import { noteLink } from "../reader.js";
 
-const MAX_MEMBERS = 50;
-
-/** `onDone(message, id)` follows a change, with the cluster to show next. */
+/** `onDone(schema, message)` follows a verdict. A rejection has no schema. */
 export function candidateDetail(candidate, onDone) {
   const confirm = async ({ name, ...wording }) => {
-    const schema = await api.confirm(candidate.id, name, wording);
-    const what = schema.status === "draft" ? "It is a draft until it has a rule." : "Its rule is active.";
-    onDone(`Wrote ${schema.path}. ${what}`, schema.path);
+    const schema = await api.confirm(candidate.id, name, whole(wording));
+    const what =
+      schema.status === "draft" ? "It is a draft until it has a rule." : "Its rule is active.";
+    onDone(schema, `Wrote ${schema.path}. ${what}`);
   };
   const reject = async () => {
     await api.reject(candidate.id);
-    onDone(`Rejected ${candidate.name}. It comes back only if it grows.`, null);
+    onDone(null, `Rejected ${candidate.name}. It comes back only if it grows.`);
   };
   const { cohesion, stability } = candidate;
   return [
     h("div.row", h("h2", candidate.name), badge("candidate")),
     h("p.muted", `cohesion ${cohesion.toFixed(2)}, stability ${percent(stability)}`),
-    h("p.chips", candidate.terms.map((term) => h("span", term))),
+    h(
+      "p.chips",
+      candidate.terms.map((term) => h("span", term)),
+    ),
     ruleForm(
-      [field("Name", h("input", { name: "name", value: candidate.name, required: "" })), wording({})],
+      [
+        field("Name", h("input", { name: "name", value: candidate.name, required: "" })),
+        wording({}),
+      ],
       { Confirm: confirm, Reject: reject },
       "Without a rule, it is saved as a draft.",
     ),
-    members(candidate.members),
+    members(candidate),
   ];
 }
 
-export function schemaDetail(schema, onDone) {
+export function schemaDetail(cluster, schema, onDone) {
   const save = async (wording) => {
-    const saved = await api.refine(schema.name, { trigger: "", rule: "", ...wording });
-    onDone(`Saved the rule in ${saved.path}.`, saved.path);
+    const saved = await api.refine(schema.name, whole(wording, true));
+    onDone(saved, `Saved the rule in ${saved.path}.`);
   };
   const anchors = [...schema.anchors, ...schema.tags.map((tag) => `#${tag}`)];
   return [
     h("div.row", h("h2", schema.name), badge(schema.status)),
     h("p", noteLink({ path: schema.path })),
     h("p.muted", `Shown to an agent ${counted(schema.guided, "time")} in 90 days`),
-    h("p.chips", anchors.map((anchor) => h("span", anchor))),
+    h(
+      "p.chips",
+      anchors.map((anchor) => h("span", anchor)),
+    ),
     ruleForm(wording(schema), { "Save rule": save }),
     schema.lost.length > 0 && notice(`Lost members: ${schema.lost.join(", ")}`),
-    members(schema.members),
+    members(cluster),
   ];
+}
+
+function whole(wording, isNeeded = false) {
+  const { trigger, rule } = wording;
+  if ((isNeeded || trigger || rule) && !(trigger && rule)) {
+    throw new Error("Say both when the rule fires and what it is.");
+  }
+  return wording;
 }
 
 const field = (label, control) => h("label", h("span", label), control);
@@ -55,8 +71,8 @@ const field = (label, control) => h("label", h("span", label), control);
 function wording({ trigger, rule }) {
   const area = (name, placeholder, text) => h("textarea", { name, placeholder, rows: 2 }, text);
   return [
-    field("Fires when", area("trigger", "a migration alters a large table", trigger)),
-    field("Rule", area("rule", "backfill in batches", rule)),
+    field("Fires when", area("trigger", "e.g. a migration alters a large table", trigger)),
+    field("Rule", area("rule", "e.g. backfill in batches", rule)),
   ];
 }
 
@@ -66,7 +82,13 @@ function ruleForm(fields, actions, hint) {
   const buttons = Object.keys(actions).map((name, place) =>
     h(place ? "button" : "button.primary", { value: name, formnovalidate: place > 0 && "" }, name),
   );
-  const form = h("form.rule", { onsubmit }, fields, h("div.actions", buttons, h("span.muted", hint)), outcome);
+  const form = h(
+    "form.rule",
+    { onsubmit },
+    fields,
+    h("div.actions", buttons, h("span.muted", hint)),
+    outcome,
+  );
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -84,11 +106,8 @@ function ruleForm(fields, actions, hint) {
   return form;
 }
 
-function members(all) {
-  const shown = all.slice(0, MAX_MEMBERS);
-  return section(
-    counted(all.length, "member"),
-    all.length > shown.length && `the first ${shown.length}`,
-    h("ul.members", shown.map((each) => h("li", noteLink(each), h("p.snippet", clipped(each.text, 400))))),
-  );
+function members({ members: shown, size }) {
+  const rows = shown.map((each) => h("li", noteLink(each), h("p.snippet", each.gist)));
+  const remark = size > shown.length && `the first ${shown.length}`;
+  return section(counted(size, "member"), remark, h("ul.members", rows));
 }

@@ -2,10 +2,10 @@
 
 import { keep } from "../address.js";
 import { api } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { listbox } from "../listbox.js";
-import { badge, empty, load, prose } from "../parts.js";
+import { badge, empty, load } from "../parts.js";
 import { candidateDetail, schemaDetail } from "./cluster.js";
 import { plot } from "./plot.js";
 
@@ -13,80 +13,110 @@ const GOLDEN_ANGLE = 137.5;
 
 export function mapView(params) {
   const view = h("div.view.map");
-  const hues = new Map(); // kept across verdicts, so that no other cluster changes its colour
-  const hueOf = (id) => hues.get(id) ?? hues.set(id, (250 + hues.size * GOLDEN_ANGLE) % 360).get(id);
+  const outcome = h("b", { role: "status" });
 
-  async function redraw(message, id) {
-    await load(view, api.map(), (atlas) => render(atlas, id, message));
+  function fetchAtlas(scan) {
+    const waiting = "Drawing the map. Scanning a large vault for candidates can take a minute…";
+    load(view, api.map(scan), (atlas) => render(joined(atlas), params.cluster), waiting);
+  }
+
+  /** Shows a verdict without a new scan, so that it is quick and no point moves. */
+  function settle(atlas, cluster, schema, message) {
+    const place = atlas.clusters.indexOf(cluster);
+    if (schema) {
+      Object.assign(cluster, { id: schema.path, name: schema.name, status: schema.status });
+    } else {
+      for (const point of atlas.points) if (point.cluster === cluster) point.cluster = null;
+      atlas.clusters.splice(place, 1);
+      atlas.cluster_count--;
+    }
+    fill(view, render(atlas, atlas.clusters[place]?.id));
+    fill(outcome, message);
     view.querySelector("[role=option][tabindex='0']")?.focus();
   }
 
-  function render(atlas, wanted, message) {
-    if (!atlas.points.length) {
-      return empty(
-        "Nothing to map yet",
-        "Notes that mean much the same will lie close together here.",
-        "Add some Markdown to the vault, or run `cogvec remember`.",
-      );
-    }
+  function render(atlas, wanted) {
+    if (!atlas.points.length) return nothingToMap();
     const { clusters } = atlas;
-    const placeOf = (id) => clusters.findIndex((cluster) => cluster.id === id);
     const detail = h("div.detail.scroll.padded");
-    const picture = plot(atlas, hueOf, (id) => list.choose(placeOf(id)));
+    const picture = plot(atlas, (cluster) => list.choose(clusters.indexOf(cluster)));
     const enter = () => detail.querySelector("input, textarea")?.focus();
     const list = listbox("Clusters", clusters, describe, open, enter);
-    let candidates;
 
     function open(cluster) {
       keep("map", { cluster: cluster?.id });
-      picture.highlight(cluster?.id ?? null);
-      if (!cluster) return load(detail, Promise.resolve(), () => guide(clusters));
-      if (cluster.status !== "candidate") {
-        return load(detail, api.schema(cluster.name), (schema) => schemaDetail(schema, redraw));
-      }
-      return load(detail, (candidates ??= api.candidates()), (all) => {
-        const found = all.find(({ id }) => id === cluster.id);
-        if (found) return candidateDetail(found, redraw);
-        return empty("This candidate is gone", "The notes have changed. Reload the page.");
-      });
+      picture.highlight(cluster);
+      const done = (schema, message) => settle(atlas, cluster, schema, message);
+      if (!cluster) load(detail, Promise.resolve(clusters), guide);
+      else if (cluster.status === "candidate") {
+        load(detail, Promise.resolve(), () => candidateDetail(cluster, done));
+      } else
+        load(detail, api.schema(cluster.name), (schema) => schemaDetail(cluster, schema, done));
     }
 
-    list.choose(placeOf(wanted));
+    list.choose(clusters.findIndex(({ id }) => id === wanted));
+    const rescan = h(
+      "button.link",
+      { type: "button", onclick: () => fetchAtlas(true) },
+      "Scan again",
+    );
+    const remarks = h(
+      "span.muted",
+      scope(atlas),
+      !atlas.scanned && [" Candidates are from the last scan. ", rescan],
+    );
     return [
       h("aside.scroll", h("h2", "Clusters"), list.element),
-      h("div.canvas", picture.element, h("footer", h("span.muted", scope(atlas)), h("b", { role: "status" }, message))),
+      h("div.canvas", picture.element, h("footer", remarks, outcome)),
       detail,
     ];
   }
 
-  const describe = ({ id, name, status, size }) =>
-    h(
-      "div.row",
-      h("i.swatch", { vars: { hue: hueOf(id) } }),
-      h("span.name", name),
-      status !== "candidate" && badge(status),
-      h("span.figure.muted", { title: counted(size, "member") }, size),
-    );
-
-  const waiting = "Clustering the vault. A large one that has changed can take a minute…";
-  load(view, api.map(), (atlas) => render(atlas, params.cluster), waiting);
+  fetchAtlas(false);
   return view;
 }
 
+/** Gives each cluster its hue, and each point its cluster in place of the id. */
+function joined(atlas) {
+  atlas.clusters.forEach((cluster, place) => (cluster.hue = (250 + place * GOLDEN_ANGLE) % 360));
+  for (const point of atlas.points) {
+    point.cluster = atlas.clusters.find(({ id }) => id === point.cluster);
+  }
+  return atlas;
+}
+
+const describe = ({ name, status, size, hue }) =>
+  h(
+    "div.row",
+    h("i.swatch", { vars: { hue } }),
+    h("span.name", name),
+    status !== "candidate" && badge(status),
+    h("span.figure.muted", { title: counted(size, "member") }, size),
+  );
+
 function scope({ points, point_count: total, clusters, cluster_count: count }) {
   const sample = points.length < total ? `A sample of ${number(points.length)} from ` : "";
-  const more = `, and ${clusters.length} of ${number(count)} clusters; \`cogvec schema scan\` lists all`;
-  const what = counted(total, "entry or note", "entries, sections and notes");
-  return prose(`${sample}${what}${clusters.length < count ? more : ""}.`);
+  const best = clusters.length < count ? `; ${clusters.length} of ${number(count)} clusters` : "";
+  return `${sample}${counted(total, "entry or note", "entries, sections and notes")}${best}.`;
 }
+
+const nothingToMap = () =>
+  empty(
+    "Nothing to map yet",
+    "Notes that mean much the same will lie close together here.",
+    "Add some Markdown to the vault, or run `cogvec remember`.",
+  );
 
 function guide(clusters) {
   if (!clusters.length) {
-    return empty("No clusters yet", "A candidate needs at least three texts on one topic, from two notes or days.");
+    const hint = "A candidate needs three texts on one topic, from at least two notes or days.";
+    return empty("No clusters yet", hint);
   }
   return empty(
     "Choose a cluster",
-    "A candidate is a topic that keeps coming up. Confirm it with a rule, and your agent is told that rule whenever it applies.",
-    "Near points mean much the same; far distances mean nothing. Grey points are in no listed cluster.",
+    "A candidate is a topic that keeps coming up. Confirm it with a rule, and your agent is " +
+      "told that rule when it applies.",
+    "Near points mean much the same, but long distances mean nothing. Grey points are in no " +
+      "listed cluster.",
   );
 }

@@ -11,7 +11,7 @@ const CHOICES = {
   tag: ["Tag", ["", "Any tag"]],
   tier: ["Tier", ["", "Any tier"]],
 };
-const FIELDS = { path: "Path or glob", since: "Since 2026-01", until: "Until", as_of: "As of" };
+const FIELDS = { path: "Path or glob", since: "Since YYYY-MM", until: "Until", as_of: "As of" };
 const FILTERS = ["domain", "tag", "tier", ...Object.keys(FIELDS)];
 
 export function searchForm(params) {
@@ -31,7 +31,7 @@ export function searchForm(params) {
     return select;
   });
   const fields = Object.entries(FIELDS).map(([name, placeholder]) => {
-    const label = placeholder.replace(/ [\d-]+$/, "");
+    const label = placeholder.replace(" YYYY-MM", "");
     return h("input", { name, placeholder, "aria-label": label, value: params[name] });
   });
   const form = h(

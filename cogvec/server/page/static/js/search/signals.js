@@ -12,8 +12,8 @@ const SIGNALS = {
   note_words: ["words", "Words in its note"],
   phrase: ["words", "Words in order"],
   identifier: ["words", "Exact identifier"],
-  tokens: ["near words", "Like words in the passage"],
-  nearby_tokens: ["near words", "Like words around it"],
+  tokens: ["similar words", "Similar words in the passage"],
+  nearby_tokens: ["similar words", "Similar words around it"],
   brevity: ["other", "Brevity"],
   date: ["other", "Date"],
   history: ["other", "Earlier prompts"],
@@ -21,7 +21,7 @@ const SIGNALS = {
   schema: ["other", "Member of a schema"],
   ended: ["other", "No longer holds"],
 };
-const FAMILIES = ["meaning", "words", "near words", "other"];
+const FAMILIES = ["meaning", "words", "similar words", "other"];
 
 /** The sum of what speaks for a hit. A signal may also speak against it. */
 export const gain = (hit) =>
@@ -37,7 +37,10 @@ function shares(hit) {
 }
 
 export function signalLegend() {
-  return h("span.legend", FAMILIES.map((name) => h("span", h("i", { "data-family": name }), name)));
+  return h(
+    "span.legend",
+    FAMILIES.map((name) => h("span", h("i", { "data-family": name }), name)),
+  );
 }
 
 /** As long as the hit's gain, against the `best` one's. */

@@ -73,7 +73,11 @@ function describe(hit, best) {
       "div.row",
       citation(hit),
       hit.status !== "current" && badge(hit.status, "warning"),
-      h(hit.confidence < WEAK ? "span.sure.muted" : "span.sure", { title }, `${percent(hit.confidence)} sure`),
+      h(
+        hit.confidence < WEAK ? "span.sure.muted" : "span.sure",
+        { title },
+        `${percent(hit.confidence)} sure`,
+      ),
     ),
     h("h3", hit.heading),
     h("p.snippet", clipped(hit.text, 400)),
@@ -85,13 +89,15 @@ function describe(hit, best) {
 const welcome = () =>
   empty(
     "What does your agent know?",
-    "Type a question, a name or an identifier. Hits are ranked as they are for the agent, and each shows which signals put it there.",
-    "`↑` `↓` choose a hit, `Enter` moves to the note, and `Esc` then `?` lists all keys.",
+    "Type a question, a name or an identifier. Hits rank as in `cogvec recall`, and each shows " +
+      "which signals put it there.",
+    "`↑` `↓` choose a hit, `Enter` moves to its note, and `Esc` `?` lists all keys.",
   );
 
 function nothingFound(values) {
-  if (isFiltered(values)) return empty("No hits", "Nothing passes these filters. Try clearing one.");
-  if (values.source) return empty("No hits", "`cogvec ingest` makes past conversations searchable.");
+  if (isFiltered(values))
+    return empty("No hits", "Nothing passes these filters. Try clearing one.");
+  if (values.source) return empty("No hits", "`cogvec ingest` keeps past conversations.");
   if (values.mode === "keyword") return empty("No hits", "No note has these words. Try Blend.");
   return empty("No hits", "The vault may be empty. `cogvec remember` adds a first entry.");
 }

@@ -1,0 +1,135 @@
+"""One real `cogvec ui` on a small vault with a recorded conversation, and one browser."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from cogvec.attention.events import Event
+from cogvec.attention.router import Router
+from cogvec.core import Core
+from cogvec.home import Home
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+
+TOPICS = {
+    "knee": [
+        "My left knee ached after running eight kilometres.",
+        "The physio says that the knee pain comes from running with long strides.",
+        "Ran six kilometres with short strides, and the knee did not hurt.",
+        "First long run without any knee pain.",
+    ],
+    "bread": [
+        "The sourdough loaf was dense, because the starter was weak.",
+        "Fed the sourdough starter twice, and the loaf rose well.",
+        "Baked the sourdough loaf in a Dutch oven for a better crust.",
+        "A cold proof overnight gives the sourdough loaf more flavour.",
+    ],
+}
+NOTES = {
+    "work/redis.md": (
+        "<!-- L0: Why the job queue left Redis -->\n# Dropping Redis\n\n## Decision\n\n"
+        "We dropped Redis because a failover lost acknowledged jobs.\n\n## Aftermath\n\n"
+        "The invoices in [[billing]] had to be printed again. See [[nowhere]].\n"
+    ),
+    "work/billing.md": "# Billing\n\nInvoices go out on the first of the month. #money\n",
+    "ops/deploy.md": "# Deploying\n\nTo roll back a bad release, run `pw rollback` and wait.\n",
+    "ops/pager.md": "# Pager\n\nMei answers the phone at night.\n",
+    "web/<i>markup.md": (
+        "# Markup <b>sample</b>\n\nPasted markup: <script>document.title = 'ran'</script> "
+        '<img src="http://example.invalid/a.png" onerror="document.title = \'ran\'">\n'
+        "![logo](https://example.invalid/b.png)\n"
+    ),
+    "keywords.json": json.dumps({"co_activation": {"ops/deploy.md": ["ops/pager.md"]}}),
+} | {
+    f"{topic}/{number}.md": f"{text}\n"
+    for topic, texts in TOPICS.items()
+    for number, text in enumerate(texts)
+}
+PROMPTS = ["why did we drop redis?", "thanks", "how do I roll back a bad release?"]
+
+
+def hold_conversation(root, home):
+    core = Core(root, home)
+    core.catch_up()
+    with closing(Router(home, lambda _: core)) as router:
+        for prompt in PROMPTS:
+            place = {"cwd": str(root), "vault": str(root)}
+            router.respond(Event("prompt", "one", instance="backend", prompt=prompt, **place))
+    core.close()
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """It also serves an attached vault that is empty. Its "browser" only repeats the address."""
+    folder = tmp_path_factory.mktemp("page").resolve()
+    root, blank, project = (folder / name for name in ("notes", "blank", "project"))
+    for name, text in NOTES.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    blank.mkdir()
+    project.mkdir()
+    home = Home.locate(folder / "home")
+    hold_conversation(root, home)
+    home.config_file.write_text(f"[[attach]]\nvault = {json.dumps(str(blank))}\n")
+    command = [sys.executable, "-m", "cogvec", "ui", "--vault", str(root)]
+    environment = os.environ | {"COGVEC_HOME": str(home.folder), "BROWSER": "echo opened %s"}
+    with subprocess.Popen(
+        command, cwd=project, env=environment, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            address, opened = server.stdout.readline().strip(), server.stdout.readline().strip()
+            url, _, token = address.partition("#token=")
+            yield SimpleNamespace(
+                root=root,
+                home=home,
+                project=project,
+                address=address,
+                opened=opened,
+                url=url,
+                token=token,
+            )
+        finally:
+            server.send_signal(signal.SIGINT)
+            assert server.wait(20) == 0
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := next(filter(None, map(shutil.which, BROWSERS)), None)):
+        pytest.skip(f"The page's tests need one of these on PATH: {', '.join(BROWSERS)}.")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=program, args=QUIET)) as launched,
+    ):
+        yield launched
+
+
+@pytest.fixture
+def page(browser, served):
+    """A fresh tab. Every test fails on a script error, or on a request to any other host."""
+    faults = []
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    with closing(browser.new_context(color_scheme="light")) as context:
+        context.route(lambda url: not url.startswith(served.url), refuse)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.goto(served.address)
+        page.wait_for_selector("#query")
+        yield page
+    assert not faults

@@ -1,0 +1,86 @@
+"""What the page is given when there is too much, or too little, to show."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from cogvec import CogvecError
+from cogvec.attention.history import History, TurnRecord
+from cogvec.core import Core
+from cogvec.home import Home
+from cogvec.server.page import atlas, attention
+from cogvec.server.page.plane import lay_out
+
+TOPICS = "knee pain when running", "baking a sourdough loaf"
+OTHERS = "The tax return is due.", "Paris has a new tram.", "Bach wrote fugues.", "Cats sleep."
+
+
+def record(core, turns):
+    with closing(History(core.home)) as history:
+        history.add(turns, days=1)
+
+
+def test_a_large_vault_is_sampled_and_scanned_again_only_when_asked(write, monkeypatch):
+    monkeypatch.setattr(atlas, "MAX_POINTS", 7)
+    monkeypatch.setattr(atlas, "QUICK_SCAN_PASSAGES", 3)
+    openings = "Notes on", "More about", "Still thinking of", "Advice for"
+    texts = [f"{opening} {topic}." for topic in TOPICS for opening in openings]
+    notes = {f"{number}.md": text for number, text in enumerate([*texts, *OTHERS])}
+    core = Core(write({name: notes[name] for name in list(notes)[4:]}), Home.locate())
+    first = atlas.draw_atlas(core)
+    assert (first.scanned, first.cluster_count) == (True, 1)
+
+    write(notes)
+    stale = atlas.draw_atlas(core)
+    assert (stale.scanned, stale.clusters) == (False, first.clusters)
+    fresh = atlas.draw_atlas(core, scan=True)
+    assert (len(fresh.points), fresh.point_count, fresh.cluster_count) == (7, 12, 2)
+    assert {point.cluster for point in fresh.points} >= {cluster.id for cluster in fresh.clusters}
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 9])
+def test_few_or_equal_vectors_get_places_on_the_plane(count):
+    for vectors in (np.ones((count, 12)), np.eye(12)[:count]):
+        places = np.array(lay_out(vectors)).reshape(count, 2)
+        assert ((places >= 0) & (places <= 1)).all()
+
+
+def test_near_vectors_stay_near():
+    random = np.random.default_rng(0)
+    topics = np.repeat(np.arange(4), 8)
+    places = np.array(
+        lay_out(random.normal(size=(4, 30))[topics] + random.normal(0, 0.3, (32, 30)))
+    )
+    distances = np.linalg.norm(places[:, None] - places, axis=2) + 9 * np.eye(32)
+    assert (topics[distances.argmin(axis=1)] == topics).all()
+
+
+def test_a_long_conversation_keeps_its_latest_turns_and_warmest_notes(write):
+    core = Core(write({"keywords.json": "{"}), Home.locate())
+    scores = {f"{number}.md": 0.3 + number / 200 for number in range(50)}
+    place = {"vault": str(core.root), "warm": list(scores), "scores": scores}
+    record(core, [TurnRecord(n, n, "a", "one", **place) for n in range(1, 211)])
+    talk = attention.read_conversation(core, "one", "", "")
+    assert [turn.turn for turn in talk.turns] == list(range(11, 211))
+    assert (talk.notes, talk.note_count, talk.complete) == (list(scores)[10:], 50, False)
+    assert "keywords.json" in talk.notices[0]
+
+
+def test_subagents_imports_and_other_vaults_stay_apart(write):
+    core = Core(write({}), Home.locate())
+    own = str(core.root)
+    turns = [
+        TurnRecord(1, 1, "A", hot=["old.md"]),
+        TurnRecord(1, 2, "A", "one", vault=own, hot=["main.md"]),
+        TurnRecord(1, 3, "A", "one", "explore", own, hot=["sub.md"]),
+        TurnRecord(1, 4, "A", "two", vault="/elsewhere", hot=["other.md"]),
+    ]
+    record(core, turns)
+    listed = attention.list_conversations(core).conversations
+    talks = (
+        attention.read_conversation(core, c.session_id, c.agent_id, c.instance) for c in listed
+    )
+    assert [talk.notes for talk in talks] == [["sub.md"], ["main.md"], ["old.md"]]
+    with pytest.raises(CogvecError, match="no such conversation"):
+        attention.read_conversation(core, "two", "", "A")
