@@ -115,7 +115,7 @@ def _linked(catalog: Catalog, today: int) -> Iterator[Dated]:
     for chunk in _between(catalog, today - _RECENT_DAYS, today):
         targets = (names.resolve(link, chunk.path) for link in chunk.links)
         for target in dict.fromkeys(filter(None, targets)):
-            other = catalog.value("domain", names.paths[target])
+            other = catalog.value("domain", catalog.notes[target].start)
             if chunk.domain and other and other != chunk.domain:
                 yield _dated(chunk, target)
 
