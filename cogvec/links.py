@@ -4,14 +4,18 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from weakref import WeakKeyDictionary
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogvec_indexer.catalog import Catalog
-from cogvec_indexer.chunk import CARD
+from cogvec_indexer.chunk import SKIPPED
+from cogvec_indexer.postings import Rows
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,9 @@ class Names:
             for skipped in range(1, len(steps)):
                 self._short["/".join(steps[skipped:])].append(path)
         self._aliases = {_fold(alias): path for alias, path in aliases}
+        self._also: dict[str, list[str]] = defaultdict(list)
+        for alias, path in self._aliases.items():
+            self._also[path].append(alias)
 
     def resolve(self, target: str, source: str = "") -> str | None:
         """The note that `target` names, as seen from the note `source`."""
@@ -67,53 +74,125 @@ class Names:
         """The notes in subfolders that a short name could mean."""
         return [] if _fold(name) in self._paths else self._short.get(_fold(name), [])
 
+    def endings(self, path: str) -> set[str]:
+        """How any link to a note ends."""
+        return {_ending(name) for name in (_fold(path), *self._also.get(path, ()))} | {""}
+
 
 def names_in(catalog: Catalog) -> Names:
     """The names of the indexed notes."""
     return catalog.derive(_names)
 
 
+_known: WeakKeyDictionary[Catalog, tuple[list[tuple[str, str]], Names]] = WeakKeyDictionary()
+
+
 def _names(catalog: Catalog) -> Names:
-    paths = catalog.table["path"].filter(catalog.at(CARD)).to_pylist()
-    aliases = [(alias, path) for path, _, alias in _listed(catalog, "aliases")]
-    return Names(paths, aliases)
+    """Most edits leave every name as it was."""
+    skipped = np.flatnonzero(catalog.live & (catalog.numbers["level"] == SKIPPED))
+    paths = catalog.notes.keys() - {catalog.value("path", row) for row in skipped}
+    aliases = [(alias, path) for path, _, alias in catalog.listed("aliases")]
+    if catalog not in _known or (_known[catalog][0], _known[catalog][1].paths) != (aliases, paths):
+        _known[catalog] = aliases, Names(paths, aliases)
+    return _known[catalog][1]
 
 
 class Graph:
-    """All links, by the note they leave and the note they reach."""
+    """All links, by the note they leave and the note they reach. Each is resolved when asked for.
+
+    It stays as the catalog was, so it can be used without the indexer's lock.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
-        names = names_in(catalog)
-        self.out: dict[str, list[Link]] = defaultdict(list)
-        self.back: dict[str, list[Link]] = defaultdict(list)
-        resolve = cache(names.resolve)
-        for path, line, target in _listed(catalog, "links"):
-            name = target.partition("#")[0]
-            # Where a name leads depends on no more of its note than the folder.
-            found = resolve(name, path[: path.rfind("/") + 1]) if name.strip() else path
-            link = Link(path, line, target, found)
-            if link.resolved or not _ATTACHMENT.search(target):
-                self.out[path].append(link)
-            if link.resolved and link.resolved != path:
-                self.back[link.resolved].append(link)
+        self._names, self._parts = names_in(catalog), catalog.derive_parts(_Written)
+        self._notes, self._live = catalog.notes.copy(), catalog.live.copy()
+        self._resolve = cache(self._names.resolve)
+        self.out, self.back = _ByNote(self._notes, self._out), _ByNote(self._notes, self._back)
 
     def neighbours(self, path: str) -> set[str]:
         """The notes one link away, in either direction."""
         linked = {link.resolved for link in self.out.get(path, []) if link.resolved}
         return (linked | {link.path for link in self.back.get(path, [])}) - {path}
 
+    def _out(self, path: str) -> list[Link]:
+        span = self._notes[path]
+        links = self._links(
+            lambda part: np.arange(*part.rows.searchsorted([span.start, span.stop]))
+        )
+        return [link for link in links if link.resolved or not _ATTACHMENT.search(link.target)]
+
+    def _back(self, path: str) -> list[Link]:
+        endings = self._names.endings(path)
+        links = self._links(lambda part: part.leading_to(path, endings, self._resolve))
+        return [link for link in links if link.path != path]
+
+    def _links(self, choose: "Callable[[_Written], Rows]") -> Iterator[Link]:
+        for part in self._parts:
+            places = choose(part)
+            cells = part.table.take(places[self._live[part.rows[places]]]).to_pydict()
+            for path, line, target, name, folder in zip(*cells.values(), strict=True):
+                yield Link(
+                    path, line, target, self._resolve(name, folder) if name.strip() else path
+                )
+
+
+class _Written:
+    """The links in some rows, in order. Where one leads depends only on its name and folder."""
+
+    def __init__(self, rows: pa.Table, first: int) -> None:
+        holders = pc.list_parent_indices(rows["links"]).to_numpy()
+        self.rows: Rows = first + holders
+        path, target = rows["path"].take(holders), pc.list_flatten(rows["links"])
+        name = pc.replace_substring_regex(target, "(?s)#.*", "")
+        folder = pc.replace_substring_regex(path, "[^/]+$", "")
+        columns = [path, rows["start_line"].take(holders), target, name, folder]
+        self.table = pa.table(columns, ["path", "line", "target", "name", "folder"])
+        self._names, self._folders = name.unique().to_pylist(), folder.unique().to_pylist()
+        self._name_of = pc.index_in(name, name.unique()).to_numpy()
+        self._folder_of = pc.index_in(folder, folder.unique()).to_numpy()
+        self._by_ending: dict[str, list[int]] = defaultdict(list)
+        for code, written in enumerate(self._names):
+            if written := written.strip().replace("\\", "/"):
+                for form in {_ending(_fold(written)), _ending(_fold(posixpath.normpath(written)))}:
+                    self._by_ending[form].append(code)
+
+    def leading_to(
+        self, path: str, endings: set[str], resolve: Callable[[str, str], str | None]
+    ) -> Rows:
+        codes = [code for ending in endings for code in self._by_ending.get(ending, ())]
+        places = np.flatnonzero(np.isin(self._name_of, codes))
+        count = len(self._folders)
+        pairs = self._name_of[places].astype(np.int64) * count + self._folder_of[places]
+        leading = [
+            pair
+            for pair in np.unique(pairs).tolist()
+            if resolve(self._names[pair // count], self._folders[pair % count]) == path
+        ]
+        return places[np.isin(pairs, leading)]
+
+
+class _ByNote(Mapping[str, list[Link]]):
+    def __init__(self, notes: dict[str, range], find: Callable[[str], list[Link]]) -> None:
+        self._notes, self._find = notes, find
+
+    def __getitem__(self, path: str) -> list[Link]:
+        if path not in self._notes:
+            raise KeyError(path)
+        return self._find(path)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._notes)
+
+    def __len__(self) -> int:
+        return len(self._notes)
+
 
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|canvas)(?:#|$)", re.IGNORECASE)
 
 
-def _listed(catalog: Catalog, column: str) -> Iterator[tuple[str, int, str]]:
-    """Each value in a column of lists, with its path and line."""
-    lists = catalog.table[column]
-    rows = pc.list_parent_indices(lists).to_numpy()
-    live = catalog.live[rows]
-    paths, lines = (catalog.table[name].take(rows[live]) for name in ("path", "start_line"))
-    values = pc.list_flatten(lists).filter(live)
-    return zip(paths.to_pylist(), lines.to_pylist(), values.to_pylist(), strict=True)
+def _ending(name: str) -> str:
+    """The last step of a folded name. Empty if that depends on the folder, as `..` does."""
+    return name.rpartition("/")[2].strip(".")
 
 
 def _fold(name: str) -> str:

@@ -3,8 +3,9 @@
 import re
 
 import numpy as np
+import pyarrow as pa
 
-from cogvec.recall.filters import Filters, having, in_notes
+from cogvec.recall.filters import Column, Filters
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD
 from cogvec_indexer.vectors import Mask
@@ -27,13 +28,18 @@ def sendable(catalog: Catalog, filters: Filters, host: str = "", folder: str = "
     if key not in known:
         start, end = catalog.numbers["valid_from"], catalog.numbers["valid_until"]
         holds = (start <= filters.today) & ((end == 0) | (end > filters.today))
-        marked = having(catalog, "fields", lambda own: bool(_WITHHELD.fullmatch(own)))
-        withheld = marked | (marked & catalog.at(CARD))[catalog.note_of]
-        loaded = np.zeros(len(catalog), bool)
-        if pattern := _LOADED_BY.get(host):
-            loaded = in_notes(catalog, lambda path: bool(pattern.search(f"/{folder}/{path}")))
-        known[key] = filters.allowed(catalog) & holds & ~withheld & ~loaded
+        barred = np.concatenate(catalog.derive_parts(_barred, host, folder))
+        known[key] = filters.allowed(catalog) & holds & ~barred
     return known[key]
+
+
+def _barred(rows: pa.Table, first: int, host: str, folder: str) -> Mask:
+    barred = Column(rows, first, "fields").having(_WITHHELD.fullmatch)
+    is_card = rows["level"].to_numpy() <= CARD
+    barred |= barred[is_card][is_card.cumsum() - 1]
+    if pattern := _LOADED_BY.get(host):
+        barred |= Column(rows, first, "path").having(lambda p: pattern.search(f"/{folder}/{p}"))
+    return barred
 
 
 def _masks(_: Catalog) -> dict[object, Mask]:

@@ -41,8 +41,9 @@ class Evidence:
         parts = max(len(names), len(text.split()))
         for name in names:
             self.identifiers[self.holders[name]] += min(self.rarities[name], 1) ** 2 / parts
+        self._has_identifiers = any(len(self.holders[name]) for name in names)
         self._periods = list(find_dates(text))[:10]
-        self._nearest: dict[int, Rows] = {}
+        self._found: dict[object, tuple[int, list[Rows]]] = {}
 
     def holds(self, term: int, rows: Rows) -> Mask:
         """Which of `rows` hold one of the prompt's terms."""
@@ -51,25 +52,12 @@ class Evidence:
 
     def candidates(self, allowed: Mask, count: int, weights: dict[str, float]) -> Rows:
         """The best `count` passages by words, and as many by meaning."""
-        catalog, parts = self.catalog, [np.empty(0, np.intp)]
-        if weights.get("passage_words") or weights.get("note_words"):
-            rows = np.flatnonzero(allowed & (self.words > 0))
-            parts.append(best(rows, blend(self._word_signals(rows), weights), count))
-            # A note may match by its name or frontmatter alone.
-            cards = np.flatnonzero(catalog.at(CARD) & (self.words > 0))
-            unseen = np.zeros(len(catalog), bool)
-            unseen[cards] = True
-            unseen[catalog.note_of[rows]] = False
-            if unseen.any():
-                rows = np.flatnonzero(allowed & unseen[catalog.note_of])
-                parts.append(best(rows, blend(self._word_signals(rows), weights), count // 4))
-        if self.meaning and any(weights.get(name) for name in _MEANINGS):
-            key = hash(np.packbits(allowed).tobytes())
-            if len(self._nearest.get(key, ())) < count:  # a later turn asks again, for fewer
-                self._nearest[key] = catalog.vectors.search(self.meaning.vector, count, allowed)
-            parts.append(self._nearest[key][:count])
-            if len(waiting := np.flatnonzero(allowed & ~catalog.vectors.ready)):
-                parts.append(self._best_waiting(self.meaning, waiting, count))
+        key = hash(np.packbits(allowed).tobytes()), *weights.items()
+        if self._found.get(key, (-1,))[0] < count:  # a later turn asks again, for fewer
+            by_words = self._by_words(allowed, count, weights)
+            self._found[key] = count, by_words + self._by_meaning(allowed, count, weights)
+        matching, named, *near = self._found[key][1]
+        parts = matching[:count], named[: count // 4], *(rows[:count] for rows in near)
         return np.concatenate(parts)
 
     def signals(self, rows: Rows) -> Signals:
@@ -80,6 +68,40 @@ class Evidence:
             signals["section_meaning"] = meaning.scores(self.catalog.section_of[rows], SECTION)
             signals["note_meaning"] = meaning.scores(self.catalog.note_of[rows], CARD)
         return signals
+
+    def _by_words(self, allowed: Mask, count: int, weights: dict[str, float]) -> list[Rows]:
+        """The passages that match, and those whose note does by its name or frontmatter alone."""
+        if not (weights.get("passage_words") or weights.get("note_words")):
+            return [np.empty(0, np.intp)] * 2
+        note_of, is_matching = self.catalog.note_of, self.words > 0
+        rows = np.flatnonzero(allowed & is_matching)
+        unseen = self.catalog.at(CARD) & is_matching
+        unseen[note_of.take(rows)] = False
+        named = np.flatnonzero(allowed & ~is_matching) if unseen.any() else rows[:0]
+        named = named[unseen.take(note_of.take(named))]
+        return [best(some, self._word_blend(some, weights), count) for some in (rows, named)]
+
+    def _by_meaning(self, allowed: Mask, count: int, weights: dict[str, float]) -> list[Rows]:
+        if not (self.meaning and any(weights.get(name) for name in _MEANINGS)):
+            return []
+        vectors = self.catalog.vectors
+        found = [vectors.search(self.meaning.vector, count, allowed)]
+        if len(waiting := np.flatnonzero(allowed & ~vectors.ready)):
+            found.append(self._best_waiting(self.meaning, waiting, count))
+        return found
+
+    def _word_blend(self, rows: Rows, weights: dict[str, float]) -> Floats:
+        """The blend of `_word_signals`, in fewer passes: `rows` may be most of a vault."""
+        notes = self.catalog.note_of.take(rows)
+        total: Floats = self.words.take(rows) * weights.get("passage_words", 0)
+        total += self.words.take(notes) * weights.get("note_words", 0)
+        if self._has_identifiers:
+            identifier = np.maximum(self.identifiers.take(rows), self.identifiers.take(notes))
+            total += identifier * weights.get("identifier", 0)
+        total += brevity(self.catalog, notes) * weights.get("brevity", 0)
+        if self._periods:
+            total += self._date_match(rows) * weights.get("date", 0)
+        return total
 
     def _word_signals(self, rows: Rows) -> Signals:
         notes = self.catalog.note_of[rows]
@@ -118,5 +140,8 @@ def blend(signals: Signals, weights: dict[str, float]) -> Floats:
 
 
 def best(rows: Rows, scores: Floats, count: int) -> Rows:
-    """The `count` rows that score highest, in no order."""
-    return rows if len(rows) <= count else rows[np.argpartition(-scores, count)[:count]]
+    """The `count` rows that score highest, best first."""
+    if len(rows) > count:
+        places = np.argpartition(-scores, count)[:count]
+        rows, scores = rows[places], scores[places]
+    return rows[np.argsort(-scores, kind="stable")]

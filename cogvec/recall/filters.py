@@ -115,24 +115,36 @@ def _period(day: Day) -> Period:
         raise CogvecError(f"{error}.") from None
 
 
-def in_notes(catalog: Catalog, test: Callable[[str], bool]) -> Mask:
-    """The rows of the notes whose path passes `test`."""
-    mask = np.zeros(len(catalog), bool)
-    for path, rows in catalog.notes.items():
-        if test(path):
-            mask[rows.start : rows.stop] = True
-    return mask
+class Column:
+    """One column of some rows, coded so that a test sees each distinct value once."""
+
+    def __init__(self, rows: pa.Table, _first: int, name: str) -> None:
+        values, self._size, self._rows = rows[name], len(rows), None
+        if pa.types.is_list(values.type):
+            values, self._rows = pc.list_flatten(values), pc.list_parent_indices(values).to_numpy()
+        distinct = values.unique()
+        self._values: list[str] = distinct.to_pylist()
+        self._codes = pc.index_in(values, distinct).to_numpy()
+
+    def having(self, test: Callable[[str], object]) -> Mask:
+        """The rows with a value that passes `test`."""
+        passing, mask = np.fromiter(map(test, self._values), bool), np.zeros(self._size, bool)
+        if not passing.any():
+            return mask
+        if self._rows is None:
+            return passing.take(self._codes)
+        mask[self._rows[passing.take(self._codes)]] = True
+        return mask
 
 
 def having(catalog: Catalog, column: str, test: Callable[[str], bool]) -> Mask:
-    """Rows with a value that passes `test`, which sees each distinct value once."""
-    values, rows = catalog.table[column], np.arange(len(catalog))
-    if pa.types.is_list(values.type):
-        values, rows = pc.list_flatten(values), pc.list_parent_indices(values).to_numpy()
-    passing = pa.array([value for value in values.unique().to_pylist() if test(value)], pa.string())
-    mask = np.zeros(len(catalog), bool)
-    mask[rows[pc.is_in(values, passing).to_numpy()]] = True
-    return mask
+    """The rows with a value that passes `test`."""
+    return np.concatenate([part.having(test) for part in catalog.derive_parts(Column, column)])
+
+
+def in_notes(catalog: Catalog, test: Callable[[str], bool]) -> Mask:
+    """The rows of the notes whose path passes `test`."""
+    return having(catalog, "path", test) & catalog.live
 
 
 def _tagged(catalog: Catalog, tag: str) -> Mask:

@@ -18,30 +18,31 @@ class _Lengths:
 
     def __init__(self, catalog: Catalog) -> None:
         own, size = catalog.lengths, len(catalog)
-        in_passages = own * catalog.at(PASSAGE)
-        totals = np.bincount(catalog.note_of, own, size) + in_passages
-        self.norms: Floats = np.ones(size, np.float32)
+        cards, passages = np.flatnonzero(catalog.at(CARD)), catalog.at(PASSAGE)
+        self.notes, self.passages = len(cards), int(np.count_nonzero(passages))
+        # Endless for what is no passage, which so scores nothing as one.
+        self.passage_norms: Floats = np.full(size, np.inf, np.float32)
+        self.passage_norms[passages] = _norms(own[passages])
+        starts = np.flatnonzero(catalog.numbers["level"] <= CARD)
+        totals = np.add.reduceat(own, starts)[catalog.at(CARD)[starts]] if size else own
+        self.note_norms: Floats = np.zeros(size, np.float32)
+        self.note_norms[cards] = _norms(totals)
         self.brevity: Floats = np.zeros(size, np.float32)
-        self.counts = [int(np.count_nonzero(catalog.at(n))) for n in (CARD, PASSAGE)]
-        for rows in map(catalog.at, (CARD, PASSAGE)):
-            if totals[rows].any():
-                self.norms[rows] = K1 * (1 - B + B * totals[rows] / totals[rows].mean())
-                logs = np.log1p(totals[rows])
-                self.brevity[rows] = (logs.mean() - logs).clip(-2, 1)
+        if totals.any():
+            logs = np.log1p(totals, dtype=np.float64)
+            self.brevity[cards] = (logs.mean() - logs).clip(-2, 1)
 
 
 def bm25(catalog: Catalog, holders: Iterable[tuple[Rows, Floats]]) -> Floats:
     """A score for each card and passage among its own level, from the holders of each term."""
     lengths, scores = catalog.derive(_Lengths), np.zeros(len(catalog), np.float32)
     for rows, counts in holders:
-        passages = catalog.at(PASSAGE)[rows]
-        levels = (
-            _summed(catalog.note_of[rows], counts),
-            (rows[passages], counts[passages]),
-        )
-        for (found, tf), total in zip(levels, lengths.counts, strict=True):
-            gain = rarity(len(found), total) * (K1 + 1)
-            scores[found] += gain * tf / (tf + lengths.norms[found])
+        notes, tf = _summed(catalog.note_of.take(rows), counts)
+        gain = rarity(len(notes), lengths.notes) * (K1 + 1)
+        scores[notes] += gain * tf / (tf + lengths.note_norms.take(notes))
+        norms = lengths.passage_norms.take(rows)
+        gain = rarity(int(np.count_nonzero(norms < np.inf)), lengths.passages) * (K1 + 1)
+        np.add.at(scores, rows, gain * counts / (counts + norms))
     return scores
 
 
@@ -54,6 +55,12 @@ def rarity(holding: int, total: int) -> float:
     """BM25's inverse document frequency, scaled so that a unique term has 1 in any vault."""
     total = max(total, holding, 1)
     return math.log((total + 1) / (holding + 0.5)) / math.log((total + 1) / 1.5)
+
+
+def _norms(lengths: Floats) -> Floats | float:
+    if not lengths.any():
+        return 1.0
+    return K1 * (1 - B) + K1 * B / float(lengths.mean(dtype=np.float64)) * lengths
 
 
 def _summed(groups: Rows, counts: Floats) -> tuple[Rows, Floats]:

@@ -15,7 +15,7 @@ from cogvec.server.failures import report
 from cogvec.server.kept import KeptCore
 from cogvec.server.rescans import rescan
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.scan import SUFFIXES, Listing
+from cogvec_indexer.scan import Listing
 
 _RESCAN_SECONDS = 30.0  # for what a watcher misses: network drives, the targets of linked notes
 _SLICE_SECONDS = 1.0
@@ -40,6 +40,7 @@ class Keeper:
         self._folders: set[str] = set()
         self._has_warned = False
         self._is_embedding = False
+        self._save_at = 0.0
         self._settled = threading.Event()
         jobs = {"Reading": self._follow, "Embedding": self._embed, "Clustering": self._cluster}
         self._scanned: Listing | None = None
@@ -114,7 +115,7 @@ class Keeper:
             log.info("Serving %s with %s.", self.core.root, indexer.model.name)
         if (listing := indexer.listing) is not self._listing:
             self._listing = listing
-            others = (path for path in listing.signatures if not path.lower().endswith(SUFFIXES))
+            others = listing.signatures.keys() - listing.notes.keys()
             self._folders = {str(self.core.root), *(p for p in others if Path(p).is_dir())}
         self._refreshed.set()
 
@@ -136,7 +137,9 @@ class Keeper:
         finally:
             self._is_embedding = False
         self._failures.pop("Embedding", None)
-        indexer.scanner.save()
+        if time.monotonic() > self._save_at:  # it rewrites a line for every note
+            indexer.scanner.save()
+            self._save_at = time.monotonic() + _RESCAN_SECONDS
         self._activity.give_way(_SLICE_SECONDS)
         self.core.rehearse()
         pa.default_memory_pool().release_unused()

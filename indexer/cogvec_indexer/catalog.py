@@ -1,7 +1,7 @@
 """The index in memory: the store's rows as columns, with their postings and vectors."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields
 from operator import itemgetter
 from typing import Any, TypeVar, cast
@@ -42,6 +42,8 @@ class Catalog:
         self._columns: dict[str, pa.ChunkedArray] = {}  # asking the table each time is slow
         self._derived: dict[Callable[[Catalog], Any], Any] = {}
         self._loaded = len(rows)
+        self._of_loaded: dict[Hashable, Any] = {}
+        self._of_later: dict[Hashable, Any] = {}
         if len(rows):
             self._append(rows)
 
@@ -72,16 +74,17 @@ class Catalog:
             self.postings.add(rows["terms"], len(self))
             self.vectors.grow(len(rows))
             self._append(without_terms(rows))
+            self._of_later = {}
         self._derived = {}
 
     def _append(self, rows: pa.Table) -> None:
         first, level = len(self), rows["level"].to_numpy()
         numbers = np.arange(first, first + len(rows))
         starts = np.flatnonzero(level <= CARD)
-        heads = rows.select(["path", "version"]).take(starts).to_pylist()
-        for head, start, stop in zip(heads, starts, [*starts[1:], len(rows)], strict=True):
-            self.notes[head["path"]] = range(first + start, first + stop)
-            self.versions[head["path"]] = head["version"]
+        paths, versions = (rows[name].take(starts).to_pylist() for name in ("path", "version"))
+        bounds = [*(first + starts).tolist(), first + len(rows)]
+        self.notes.update(zip(paths, map(range, bounds, bounds[1:]), strict=True))
+        self.versions.update(zip(paths, versions, strict=True))
         parts = rows["tokens"]
         tokens = parts.chunk(0) if parts.num_chunks == 1 else parts.combine_chunks()  # no copy
         self._tokens.append((first, tokens.offsets.to_numpy(), tokens.values.to_numpy()))
@@ -111,8 +114,8 @@ class Catalog:
     def holders(self, term: int) -> tuple[Rows, NDArray[np.float32]]:
         """The live rows that hold a term, in order, and its count in each."""
         rows, counts = self.postings.find(term)
-        live = self.live[rows]
-        return rows[live], counts[live]
+        live = self.live.take(rows)
+        return (rows, counts) if live.all() else (rows[live], counts[live])
 
     def at(self, level: int) -> Mask:
         """Which rows are live and of this level."""
@@ -123,6 +126,23 @@ class Catalog:
         if build not in self._derived:
             self._derived[build] = build(self)
         return cast("T", self._derived[build])
+
+    def derive_parts(self, build: Callable[..., T], *settings: Hashable) -> list[T]:
+        """`build(rows, first_row, *settings)` for the rows loaded first, then for the rest.
+
+        Dead rows are among them. So an edit costs the few later rows again, and never all.
+        """
+        key, loaded = (build, *settings), self._loaded
+        if key not in self._of_loaded:
+            self._of_loaded[key] = build(self.table.slice(0, loaded), 0, *settings)
+        if key not in self._of_later:
+            self._of_later[key] = build(self.table.slice(loaded), loaded, *settings)
+        return [self._of_loaded[key], self._of_later[key]]
+
+    def listed(self, column: str) -> list[tuple[str, int, str]]:
+        """Each value in a column of lists, with the path and line of its live row."""
+        parts = self.derive_parts(_listed, column)
+        return [cells for part in parts for row, cells in part if self.live[row]]
 
     def value(self, column: str, row: int) -> Any:
         """One cell."""
@@ -148,6 +168,13 @@ class Catalog:
 def without_terms(rows: pa.Table) -> pa.Table:
     """The store's rows with only the count of their terms, which the postings hold."""
     return rows.append_column("length", pc.list_value_length(rows["terms"])).drop_columns("terms")
+
+
+def _listed(rows: pa.Table, first: int, column: str) -> list[tuple[int, tuple[str, int, str]]]:
+    holders = pc.list_parent_indices(rows[column]).to_numpy()
+    cells = rows["path"].take(holders), rows["start_line"].take(holders)
+    listed = zip(*(c.to_pylist() for c in (*cells, pc.list_flatten(rows[column]))), strict=True)
+    return list(zip((first + holders).tolist(), listed, strict=True))
 
 
 def _chunk_columns(catalog: Catalog) -> pa.Table:

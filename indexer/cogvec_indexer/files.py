@@ -1,10 +1,43 @@
-"""Writing files so that a crash leaves the old one or the new one, never a part."""
+"""Single files: reading them, telling when they change, and writing them whole or not at all."""
 
+import hashlib
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
+
+MAX_FILE_BYTES = 16 * 2**20
+
+Signature = tuple[int, ...] | None
+signature_of: Callable[[os.stat_result], Signature] = attrgetter(
+    "st_mtime_ns", "st_ctime_ns", "st_size", "st_ino"
+)
+
+
+def digest(data: bytes) -> str:
+    """A short hash of some content."""
+    return hashlib.blake2b(data, digest_size=12).hexdigest()
+
+
+def read_file(file: Path) -> bytes:
+    """The bytes of a regular file within the size limit. Raises OSError otherwise."""
+    status = file.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "not a regular file")
+    if status.st_size > MAX_FILE_BYTES:
+        raise OSError(0, f"over the limit of {MAX_FILE_BYTES // 2**20} MB; split it")
+    return file.read_bytes()
+
+
+def signature(path: str | Path) -> Signature:
+    """What changes whenever a file does. None if it is missing."""
+    try:
+        return signature_of(os.stat(path))  # noqa: PTH116 (a Path for each file would double the cost)
+    except OSError:
+        return None
 
 
 def write_atomically(

@@ -7,36 +7,27 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from cogvec_indexer import layout, snapshot
+from cogvec_indexer import snapshot
+from cogvec_indexer.backlog import embedded_parts, pending_keys
 from cogvec_indexer.catalog import Catalog
-from cogvec_indexer.chunk import SKIPPED, Chunk, chunk_note
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.scan import Listing, Problem, Scanner, digest, read_file
-from cogvec_indexer.store import DamagedStoreError, Keys, Store, note_rows
-from cogvec_indexer.text import decode_with_doubt, is_binary
-from cogvec_indexer.vectors import Floats
+from cogvec_indexer.progress import Progress
+from cogvec_indexer.scan import Listing, Problem, Scanner
+from cogvec_indexer.store import DamagedStoreError, Keys, Store
+from cogvec_indexer.writer import Writer, differing, recipe
 from cogvec_models import Embedder, ModelError
 
-# Raise this when the same file would give other rows. Notes are then read again.
-CHUNKER_VERSION = 1
+__all__ = ["Indexer", "Progress"]
 
-_ROWS_PER_COMMIT = 5_000
-_TEXTS_PER_READ = 4_096
-_TEXTS_PER_CALL = 128  # enough to be worth sending to a GPU
-_TEXTS_PER_HURRIED_CALL = 24
-_SECONDS_PER_COMMIT = 3.0
 _MAX_CLUTTER = 60
+_MAX_UPDATED_NOTES = 500  # past this, loading afresh is quicker
 
 T = TypeVar("T")
-Versions = dict[str, str]
-Progress = Callable[[str, int, int], None]
-"""Told the stage ("reading" or "embedding"), how much of it is done, and its size."""
 
 log = logging.getLogger("cogvec.indexer")
 
@@ -110,15 +101,13 @@ class Indexer:
 
     def is_current(self, path: str) -> bool:
         """Whether the catalog's rows for a note still match the file, without a scan."""
-        known = self.scanner.current_digest(path)
-        return self.catalog.versions.get(path) == f"{self._recipe(self.listing)}:{known}"
+        version = f"{recipe(self.model, self.listing.domains)}:{self.scanner.current_digest(path)}"
+        return self.catalog.versions.get(path) == version
 
     def problems(self) -> list[Problem]:
         """All that is wrong with the vault's files."""
         with self.lock:
-            rows = self.catalog.table.select(["path", "problems"])
-            heads = rows.take(np.array([s.start for s in self.catalog.notes.values()], np.intp))
-        found = [Problem(h["path"], cause) for h in heads.to_pylist() for cause in h["problems"]]
+            found = [Problem(path, cause) for path, _, cause in self.catalog.listed("problems")]
         return sorted(self.listing.problems + found, key=lambda problem: problem.path)
 
     def _is_cluttered(self, tolerated: int) -> bool:
@@ -145,14 +134,9 @@ class Indexer:
                     continue
                 return
 
-    def _recipe(self, listing: Listing) -> str:
-        """All that shapes a note's rows, apart from the note."""
-        places = [(domain.id, domain.path) for domain in listing.domains]
-        return digest(repr((CHUNKER_VERSION, self.model.fingerprint, places)).encode())[:8]
-
     def _refresh(self, listing: Listing, progress: Progress | None, reload: bool) -> Counter[str]:
-        recipe = self._recipe(listing)
-        wanted = {path: f"{recipe}:{content}" for path, content in listing.digests.items()}
+        method = recipe(self.model, listing.domains)
+        wanted = {path: f"{method}:{content}" for path, content in listing.digests.items()}
         catalog = None if reload else self._catalog
         if catalog is not None and catalog.versions == wanted:
             return Counter()
@@ -162,9 +146,9 @@ class Indexer:
             held = catalog.versions if catalog else {}
             is_in_step = catalog is not None and self._stamp == self.store.stamp()
             stored = held if is_in_step else self.store.versions()
-            counts = self._write(stored, wanted, listing, progress)
-            stale = {path for path, _ in held.items() ^ wanted.items()}
-            if catalog is None or catalog.is_worn or len(stale) > 500:
+            writer = Writer(self.store, self.scanner.root, self.model, listing.domains)
+            counts, stale = writer.write(stored, wanted, progress), differing(held, wanted)
+            if catalog is None or catalog.is_worn or len(stale) > _MAX_UPDATED_NOTES:
                 catalog = self._load()
             elif stale:
                 rows = self.store.chunks(stale)
@@ -172,6 +156,8 @@ class Indexer:
                 with self.lock:
                     catalog.update(stale, rows)
                     catalog.fill(*vectors)
+            elif self._catalog is None and not is_in_step:  # the snapshot is true after all
+                snapshot.confirm(self.store)
             with self.lock:
                 self._catalog = catalog
             if self._is_cluttered(_MAX_CLUTTER):
@@ -201,85 +187,22 @@ class Indexer:
             with self._refreshing:
                 self._refresh(self.listing, None, reload=True)
 
-    def _write(
-        self, stored: Versions, wanted: Versions, listing: Listing, progress: Progress | None
-    ) -> Counter[str]:
-        changed = [path for path, version in wanted.items() if stored.get(path) != version]
-        stale = [path for path, version in stored.items() if wanted.get(path) != version]
-        self.store.replace_notes(stale, [])
-        rows: list[dict[str, Any]] = []
-        for done, path in enumerate(changed, 1):
-            rows += self._read_note(path, listing)
-            if len(rows) >= _ROWS_PER_COMMIT or done == len(changed):
-                self.store.replace_notes([], rows)
-                rows = []
-            if progress:
-                progress("reading", done, len(changed))
-        removed = len(stored.keys() - wanted.keys())
-        edited = len(stale) - removed
-        return Counter(added=len(changed) - edited, changed=edited, removed=removed)
-
-    def _read_note(self, path: str, listing: Listing) -> list[dict[str, Any]]:
-        try:
-            data = read_file(self.scanner.root / path)
-        except OSError:
-            return []  # it changed after the scan, and the next one will tell how
-        text, doubt = decode_with_doubt(data)
-        if is_binary(text):
-            chunks = [Chunk(path, SKIPPED, problems=["binary data, not text"])]
-        elif layout.is_generated(path, text):
-            chunks = [Chunk(path, SKIPPED)]
-        else:
-            try:
-                chunks = chunk_note(path, text, self.model, listing.domains)
-            except ModelError:
-                raise
-            except Exception as error:  # one bad file never stops a run
-                chunks = [Chunk(path, SKIPPED, problems=[f"could not be parsed: {error!r}"])]
-            if doubt:
-                chunks[0].problems.insert(0, doubt)
-        return note_rows(chunks, f"{self._recipe(listing)}:{digest(data)}", self.model.lexicon)
-
     def _pending_keys(self) -> Keys:
-        """Distinct, and level by level."""
         with self.lock:
-            rows, numbers = self.catalog.pending(), self.catalog.numbers
-            keys = numbers["key"][rows[np.argsort(numbers["level"][rows], kind="stable")]]
-        distinct: Keys = keys[np.sort(np.unique(keys, return_index=True)[1])]
-        return distinct
+            return pending_keys(self.catalog)
 
     def _load_vectors(self) -> None:
-        vectors = self.store.vectors(self._pending_keys())
-        with self.lock:
-            self.catalog.fill(*vectors)
+        if len(keys := self._pending_keys()):
+            vectors = self.store.vectors(keys)
+            with self.lock:
+                self.catalog.fill(*vectors)
 
     def _embed(self, progress: Progress | None, deadline: float) -> int:
         self._load_vectors()
         pending, done = self._pending_keys(), 0
-        is_hurried = deadline - time.monotonic() < _SECONDS_PER_COMMIT
-        size = _TEXTS_PER_HURRIED_CALL if is_hurried else _TEXTS_PER_CALL
-        for start in range(0, len(pending), _TEXTS_PER_READ):
-            wanted = pending[start : start + _TEXTS_PER_READ]
-            texts = self.store.texts(wanted)
-            keys = [key for key in wanted.tolist() if key in texts]
-            while keys:
-                commit_at = min(deadline, time.monotonic() + _SECONDS_PER_COMMIT)
-                parts: list[Floats] = []
-                count = 0
-                while count < len(keys) and (not parts or time.monotonic() < commit_at):
-                    batch = [texts[key] for key in keys[count : count + size]]
-                    parts.append(self.model.embed_passages(batch))
-                    count += len(batch)
-                    if progress:
-                        progress("embedding", done + count, len(pending))
-                self._commit(np.array(keys[:count], np.int64), np.concatenate(parts))
-                keys, done = keys[count:], done + count
-                if time.monotonic() >= deadline:
-                    return done
+        for keys, vectors in embedded_parts(self.store, self.model, pending, progress, deadline):
+            self.store.add_vectors(keys, vectors)
+            with self.lock:
+                self.catalog.fill(keys, vectors)
+            done += len(keys)
         return done
-
-    def _commit(self, keys: Keys, vectors: Floats) -> None:
-        halves = vectors.astype(np.float16)  # in memory too, so that a restart ranks the same
-        self.store.add_vectors(keys, halves)
-        with self.lock:
-            self.catalog.fill(keys, halves)

@@ -3,19 +3,22 @@
 Use these under the store's lock.
 """
 
+import contextlib
 import json
 import logging
+import os
 import secrets
 import shutil
 import zlib
 from pathlib import Path
+from typing import Any
 
 import faiss
 import numpy as np
 import pyarrow as pa
 
 from cogvec_indexer.catalog import Catalog, without_terms
-from cogvec_indexer.files import private_folder, write_atomically
+from cogvec_indexer.files import digest, private_folder, signature, write_atomically
 from cogvec_indexer.postings import Block, Postings
 from cogvec_indexer.store import FORMAT, Store
 from cogvec_indexer.vectors import Settled, VectorIndex
@@ -41,8 +44,10 @@ def save(store: Store, rows: pa.Table, catalog: Catalog) -> None:
         for name, array in (arrays | {"sketch": faiss.serialize_index(settled.sketch)}).items():
             np.save(folder / f"{name}.npy", array)
         manifest = {"format": FORMAT, "model": store.model, "store": store.stamp()}
-        record = json.dumps(manifest | {"checksums": _checksums(folder)})
-        write_atomically(folder / _MANIFEST, record.encode())
+        for part in _parts(folder):
+            with part.open("r+b") as file:
+                os.fsync(file.fileno())
+        _record(folder, manifest | {"checksums": _checksums(folder)})
     except OSError as error:
         shutil.rmtree(folder, ignore_errors=True)
         log.warning("Cannot save a snapshot of the index (%s). It will be slower.", error)
@@ -54,12 +59,35 @@ def load(store: Store) -> tuple[Catalog, str] | None:
         try:
             manifest = json.loads(file.read_bytes())
             is_ours = (manifest["format"], manifest["model"]) == (FORMAT, store.model)
-            if is_ours and manifest["checksums"] == _checksums(file.parent):
+            if is_ours and _is_whole(file.parent, manifest):
                 return _mapped(file.parent), manifest["store"]
         except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             log.warning("Ignoring a damaged snapshot of the index (%s).", error)
     shutil.rmtree(store.snapshots, ignore_errors=True)
     return None
+
+
+def confirm(store: Store) -> None:
+    """Note that the saved catalog holds just what the store does now."""
+    for file in store.snapshots.glob(f"*/{_MANIFEST}"):
+        with contextlib.suppress(OSError, ValueError):
+            _record(file.parent, json.loads(file.read_bytes()) | {"store": store.stamp()})
+
+
+def _is_whole(folder: Path, manifest: dict[str, Any]) -> bool:
+    """The files are read through only if they were touched since that was last done."""
+    if manifest.get("signatures") == _signatures(folder):
+        return True
+    if manifest["checksums"] != _checksums(folder):
+        return False
+    with contextlib.suppress(OSError):
+        _record(folder, manifest)
+    return True
+
+
+def _record(folder: Path, manifest: dict[str, Any]) -> None:
+    record = json.dumps(manifest | {"signatures": _signatures(folder)})
+    write_atomically(folder / _MANIFEST, record.encode())
 
 
 def _mapped(folder: Path) -> Catalog:
@@ -70,12 +98,19 @@ def _mapped(folder: Path) -> Catalog:
     return Catalog(rows, Postings(Block(**arrays)), vectors)
 
 
+def _parts(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.iterdir() if file.suffix in (".arrow", ".npy"))
+
+
+def _signatures(folder: Path) -> str:
+    return digest(repr([(file.name, signature(file)) for file in _parts(folder)]).encode())
+
+
 def _checksums(folder: Path) -> dict[str, int]:
     checksums = {}
-    for path in folder.iterdir():
-        if path.name != _MANIFEST:
-            with path.open("rb") as file:
-                checksums[path.name] = 0
-                while part := file.read(2**20):
-                    checksums[path.name] = zlib.crc32(part, checksums[path.name])
+    for path in _parts(folder):
+        with path.open("rb") as file:
+            checksums[path.name] = 0
+            while part := file.read(2**20):
+                checksums[path.name] = zlib.crc32(part, checksums[path.name])
     return checksums

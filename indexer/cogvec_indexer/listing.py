@@ -1,0 +1,41 @@
+"""What a walk of a vault found, and whether that still holds."""
+
+import os
+from dataclasses import dataclass, field
+from itertools import compress
+from operator import ne
+
+from cogvec_indexer import layout
+from cogvec_indexer.files import Signature, signature, signature_of
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that kept a file, or part of one, out of the index."""
+
+    path: str
+    cause: str
+
+
+@dataclass
+class Listing:
+    """The outcome of one walk."""
+
+    digests: dict[str, str] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    domains: tuple[layout.Domain, ...] = ()
+    # Every file and folder that the walk depended on. While none changes, it still holds.
+    signatures: dict[str, Signature] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+    # For those places, the note that each plain file is, and what each folder holds.
+    notes: dict[str, str] = field(default_factory=dict)
+    contents: dict[str, int] = field(default_factory=dict)
+
+    def changed_places(self) -> list[str] | None:
+        """None if something has come or gone. Runs on each query, so the loops are in C."""
+        try:
+            now = list(map(signature_of, map(os.stat, self.signatures)))
+        except OSError:
+            return None
+        differs = map(ne, now, self.signatures.values())
+        return None if any(map(signature, self.missing)) else [*compress(self.signatures, differs)]

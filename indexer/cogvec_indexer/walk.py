@@ -1,0 +1,191 @@
+"""One walk through a vault's folders, links and ignore files."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from cogvec_indexer import layout
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import Signature, digest, read_file, signature
+from cogvec_indexer.ignore import IGNORE_FILES, Rules, inherited_files
+from cogvec_indexer.listing import Listing, Problem
+from cogvec_indexer.text import decode
+
+MAX_FOLDER_DEPTH = 64
+SUFFIXES = (".md", ".markdown")
+UNSETTLED = (0, 0, 0, 0)  # equal to no file's signature
+
+_NEVER = frozenset({"node_modules", "__pycache__", "site-packages"})
+
+Memo = dict[str, tuple[Signature, str]]
+"""Each note's signature and digest."""
+
+
+class Walk:
+    """Fills `listing` and `memo`, reading only the files that are not as `known`."""
+
+    def __init__(self, root: Path, may_leave: bool, known: Memo):
+        self.root, self.may_leave, self.known = root, may_leave, known
+        self.listing = Listing()
+        self.memo: Memo = {}
+        self.walked: list[Path] = []
+        self.links: list[tuple[Path, str, Rules]] = []
+        self.folders: set[str] = set()
+
+    def run(self, sources: tuple[Path, ...]) -> None:
+        for source in sources:
+            rules = Rules()
+            for file in inherited_files(source):
+                rules = self.extend(rules, file, source)
+            name = Path(os.path.relpath(source, self.root)).as_posix()
+            self.walked.append(source)
+            self.folder(source, "" if name == "." else f"{name}/", rules, source)
+        # Links go last, so that a note is known by its real name when it has one.
+        while self.links:
+            self.link(*self.links.pop(0))
+        self.read_manifest()
+
+    def revise(self, last: Listing, changed: list[str]) -> bool:
+        """Take in edits to known notes without a walk. False if anything else has changed."""
+        digests, signatures = last.digests.copy(), last.signatures.copy()
+        self.listing = replace(last, digests=digests, signatures=signatures, problems=[])
+        self.memo = self.known.copy()
+        for place in changed:
+            if place in last.notes:
+                self.note(place, last.notes[place])
+            elif place not in last.contents or not self.holds_the_same(place):
+                return False
+        is_clean = not self.listing.problems
+        self.listing.problems = last.problems
+        return is_clean
+
+    def holds_the_same(self, folder: str) -> bool:
+        """Editors save by renaming, which touches the folder too."""
+        self.watch(folder)
+        try:
+            with os.scandir(folder) as found:
+                return _contents(found) == self.listing.contents[folder]
+        except OSError:
+            return False
+
+    def folder(self, folder: Path, prefix: str, rules: Rules, source: Path) -> None:
+        children = self.children(folder, prefix)
+        for name in filter(children.__contains__, IGNORE_FILES):
+            rules = self.extend(rules, folder / name, source)
+        base = folder.as_posix()
+        for name, child in sorted(children.items()):
+            if _is_machinery(folder, name):
+                continue
+            if child.is_symlink():
+                self.links.append((folder / name, prefix + name, rules))
+            elif child.is_dir():
+                if not rules.ignores(f"{base}/{name}/"):
+                    self.folder(folder / name, f"{prefix}{name}/", rules, source)
+            elif name.lower().endswith(SUFFIXES) and not rules.ignores(f"{base}/{name}"):
+                self.note(child.path, prefix + name)
+                if prefix + name in self.listing.digests:
+                    self.listing.notes[child.path] = prefix + name
+
+    def children(self, folder: Path, prefix: str) -> dict[str, os.DirEntry[str]]:
+        """None for a folder that was walked already, or cannot be read."""
+        if (real := os.path.realpath(folder)) in self.folders:
+            return {}
+        self.folders.add(real)
+        self.watch(folder)
+        try:
+            if prefix.count("/") > MAX_FOLDER_DEPTH:
+                raise OSError(0, f"over {MAX_FOLDER_DEPTH} folders deep")
+            with os.scandir(folder) as found:
+                children = {child.name: child for child in found}
+        except OSError as error:
+            if not prefix:
+                raise CogvecError(f"Cannot read the vault {folder}: {error.strerror}.") from error
+            self.report(prefix, error.strerror)
+            return {}
+        if not folder.is_symlink():
+            self.listing.contents[str(folder)] = _contents(children.values())
+        return children
+
+    def link(self, link: Path, path: str, rules: Rules) -> None:
+        target = Path(os.path.realpath(link))
+        is_folder, is_note = os.path.isdir(link), path.lower().endswith(SUFFIXES)  # noqa: PTH112
+        if rules.ignores(link.as_posix() + "/" * is_folder):
+            return
+        if self.watch(link) is None:
+            self.report(path, "a link that leads nowhere")
+        elif not (is_folder or is_note):
+            return
+        elif any(
+            target.is_relative_to(done) or done.is_relative_to(target) for done in self.walked
+        ):
+            self.report(path, "a link back into the vault; its notes go by their own names")
+        elif not self.may_leave:
+            self.report(path, "a link out of the vault; run `cogvec trust` to follow it")
+        else:
+            self.walked.append(target)
+            if is_folder:
+                self.folder(link, f"{path}/", rules, link)
+            else:
+                self.note(str(link), path)
+
+    def note(self, file: str, path: str) -> None:
+        if (printable := path.encode("utf-8", "replace").decode()) != path:
+            return self.report(printable, "its name is not valid Unicode; rename it")
+        seen = self.watch(file)
+        known = self.known.get(path)
+        if not known or known[0] != seen or seen == UNSETTLED:
+            try:
+                known = seen, digest(read_file(Path(file)))
+            except OSError as error:
+                return self.report(path, error.strerror)
+        self.memo[path] = known
+        self.listing.digests[path] = known[1]
+        return None
+
+    def extend(self, rules: Rules, file: Path, source: Path) -> Rules:
+        if self.watch(file) is None:
+            return rules
+        try:
+            return rules.extended(file, decode(read_file(file)), source)
+        except OSError as error:
+            # Going on without it would index what its owner meant to keep out.
+            raise CogvecError(f"Cannot read the ignore file {file}: {error.strerror}.") from error
+
+    def read_manifest(self) -> None:
+        file = self.root / layout.MANIFEST
+        try:
+            if self.watch(file):
+                self.listing.domains = layout.read_domains(decode(read_file(file)))
+        except (OSError, ValueError) as error:
+            self.report(layout.MANIFEST, f"{error}; each folder counts as a domain")
+
+    def watch(self, path: str | Path) -> Signature:
+        seen = signature(path)
+        if seen:
+            # Within one tick of the file system's clock, a second edit could look like the first.
+            tick = 50_000_000 if seen[1] % 10_000_000 else 2_000_000_000
+            if abs(time.time_ns() - seen[1]) < tick:
+                seen = UNSETTLED
+            self.listing.signatures[str(path)] = seen
+        else:
+            self.listing.missing.add(str(path))
+        return seen
+
+    def report(self, path: str, cause: str | None) -> None:
+        name = path.encode("utf-8", "replace").decode()
+        self.listing.problems.append(Problem(name, cause or "cannot be read"))
+
+
+def _contents(children: Iterable[os.DirEntry[str]]) -> int:
+    return hash(
+        frozenset((c.name, c.is_symlink(), c.is_dir(follow_symlinks=False)) for c in children)
+    )
+
+
+def _is_machinery(folder: Path, name: str) -> bool:
+    """Hidden folders hold tools' state, and `.claude/worktrees` whole copies of the project."""
+    if name.startswith("."):
+        return name != ".claude"
+    return name in _NEVER or (name == "worktrees" and folder.name == ".claude")

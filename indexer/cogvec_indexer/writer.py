@@ -1,0 +1,83 @@
+"""From changed files to the store's rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cogvec_indexer import layout
+from cogvec_indexer.chunk import SKIPPED, Chunk, chunk_note
+from cogvec_indexer.files import digest, read_file
+from cogvec_indexer.progress import Progress
+from cogvec_indexer.store import Store, note_rows
+from cogvec_indexer.text import decode_with_doubt, is_binary
+from cogvec_models import Embedder, ModelError
+
+# Raise this when the same file would give other rows. Notes are then read again.
+CHUNKER_VERSION = 1
+
+_ROWS_PER_COMMIT = 5_000
+
+Versions = dict[str, str]
+"""What each note's rows are built from: a recipe, and the note's digest."""
+
+
+def recipe(model: Embedder, domains: tuple[layout.Domain, ...]) -> str:
+    """All that shapes a note's rows, apart from the note."""
+    places = [(domain.id, domain.path) for domain in domains]
+    return digest(repr((CHUNKER_VERSION, model.fingerprint, places)).encode())[:8]
+
+
+def differing(held: Versions, wanted: Versions) -> list[str]:
+    """The notes to add, change or remove."""
+    changed = [path for path, version in wanted.items() if held.get(path) != version]
+    is_any_gone = len(held) + sum(path not in held for path in changed) > len(wanted)
+    return changed + [path for path in held if path not in wanted] if is_any_gone else changed
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Reads the notes of one vault into its store."""
+
+    store: Store
+    root: Path
+    model: Embedder
+    domains: tuple[layout.Domain, ...]
+
+    def write(self, stored: Versions, wanted: Versions, progress: Progress | None) -> Counter[str]:
+        """Counts the notes added, changed and removed."""
+        paths = differing(stored, wanted)
+        changed, stale = ([path for path in paths if path in some] for some in (wanted, stored))
+        self.store.replace_notes(stale, [])
+        rows: list[dict[str, Any]] = []
+        for done, path in enumerate(changed, 1):
+            rows += self._read_note(path)
+            if len(rows) >= _ROWS_PER_COMMIT or done == len(changed):
+                self.store.replace_notes([], rows)
+                rows = []
+            if progress:
+                progress("reading", done, len(changed))
+        added, removed = len(paths) - len(stale), len(paths) - len(changed)
+        return Counter(added=added, changed=len(changed) - added, removed=removed)
+
+    def _read_note(self, path: str) -> list[dict[str, Any]]:
+        try:
+            data = read_file(self.root / path)
+        except OSError:
+            return []  # it changed after the scan, and the next one will tell how
+        text, doubt = decode_with_doubt(data)
+        if is_binary(text):
+            chunks = [Chunk(path, SKIPPED, problems=["binary data, not text"])]
+        elif layout.is_generated(path, text):
+            chunks = [Chunk(path, SKIPPED)]
+        else:
+            try:
+                chunks = chunk_note(path, text, self.model, self.domains)
+            except ModelError:
+                raise
+            except Exception as error:  # one bad file never stops a run
+                chunks = [Chunk(path, SKIPPED, problems=[f"could not be parsed: {error!r}"])]
+            if doubt:
+                chunks[0].problems.insert(0, doubt)
+        version = f"{recipe(self.model, self.domains)}:{digest(data)}"
+        return note_rows(chunks, version, self.model.lexicon)
