@@ -35,7 +35,7 @@ class AdviseRequest(Body):
     """Files or folders of the project, which need not exist yet."""
 
     vault: str = ""
-    paths: list[Place] = Field(min_length=1, max_length=1_000)
+    paths: list[Place] = Field(min_length=1, max_length=200)
     session_id: Label = ""
 
 

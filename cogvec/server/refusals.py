@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from cogvec.hook.client import FAILED
 from cogvec_indexer.errors import CogvecError
@@ -37,7 +38,7 @@ def refusal(status: int, cause: str) -> JSONResponse:
 def explain_errors(app: FastAPI, log: str) -> None:
     """Turn whatever a route raises into a refusal. `log` says where a traceback goes."""
 
-    async def explain(_: Request, error: Exception) -> JSONResponse:
+    async def explain(request: Request, error: Exception) -> JSONResponse:
         if isinstance(error, CogvecError):
             return refusal(403 if isinstance(error, NotServedError) else FAILED, str(error))
         if isinstance(error, RequestValidationError):  # never the input, which may be a prompt
@@ -48,8 +49,19 @@ def explain_errors(app: FastAPI, log: str) -> None:
                 422 if error.status_code == FAILED else error.status_code, error.detail
             )
             answer.headers.update(error.headers or {})
+            if error.status_code == 405 and (methods := _methods(app, request)):
+                answer.headers["Allow"] = methods
             return answer
         return refusal(500, f"cogvec failed with {type(error).__name__}. See {log}.")
 
     for kind in (CogvecError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, explain)
+
+
+def _methods(app: FastAPI, request: Request) -> str:
+    """Starlette names only those of the first route that has the path."""
+    return ", ".join(
+        method
+        for method in ("GET", "POST")
+        if any(r.matches({**request.scope, "method": method})[0] is Match.FULL for r in app.routes)
+    )

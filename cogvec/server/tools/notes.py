@@ -45,7 +45,8 @@ def recall(desk: Desk, call: Recall) -> str:
         verdict = "No hits. Try other words, or fewer filters."
     elif max(hit.confidence for hit in hits[:3]) < WEAK:
         verdict = "The best hit is weak: the notes may hold nothing on this."
-    hits[:1] = within_budget(hits[:1], call.query, call.budget - _FRAME_CHARS)
+    for best in within_budget(hits[:1], call.query, call.budget - _FRAME_CHARS):
+        hits[0] = replace(best, text=best.text + " …" * (best.text != hits[0].text))
     return fitted(list(map(_block, hits)), call.budget, [verdict, *desk.notices])
 
 

@@ -1,11 +1,18 @@
 """The tools `advise`, `schema_review` and `schema_write`."""
 
+import threading
+from contextlib import closing
+
 from cogvec.attention.blocks import Block
 from cogvec.attention.turn import Shelf
+from cogvec.core import Core
 from cogvec.schemas import advice, discovery, lifecycle, views
+from cogvec.schemas.ledger import Ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member
 from cogvec.secrets import redact
+from cogvec.server.kept import KeptCore
+from cogvec.server.rescans import rescan
 from cogvec.server.tools.calls import Advise, SchemaReview, SchemaWrite
 from cogvec.server.tools.desk import Desk
 from cogvec.server.tools.quoting import Reader, fitted, title
@@ -105,8 +112,17 @@ def _open_schemas(shelf: Shelf) -> set[str]:
 
 def _open_candidates(shelf: Shelf) -> list[discovery.Candidate]:
     """One with a withheld member is for the user to judge: its rule would speak for that too."""
-    found, reader = discovery.current_candidates(shelf.core), Reader(shelf)
+    core = shelf.core
+    core.catch_up()
+    if isinstance(core, KeptCore) and not _is_scanned(core):
+        rescan(core, threading.Event())  # a scan in this process would grow the daemon for good
+    found, reader = discovery.current_candidates(core), Reader(shelf)
     return [c for c in found if all(_is_open(reader, member) for member in c.members)]
+
+
+def _is_scanned(core: Core) -> bool:
+    with closing(Ledger(core.home, core.root)) as ledger:
+        return ledger.mark("scanned") == discovery._state(core)
 
 
 def _is_open(reader: Reader, member: Member) -> bool:

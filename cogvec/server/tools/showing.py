@@ -67,8 +67,9 @@ def _find(desk: Desk, target: str) -> tuple[Reader, Excerpt]:
                 raise CogvecError("That is a schema. Read it with `schema_review`.")
     known = (path for r in readers for path, rows in r.notes.items() if r.allowed[rows].any())
     raise CogvecError(
-        f"No note called {target[:200]!r} can be shown: it is missing, outside the vault, ended, "
-        f"or withheld from agents. Use a path that `recall` cites.{suggestion(target, known)}"
+        f"No note called {target[:200]!r} can be shown: it is missing, empty, ended, outside the "
+        "vault, or withheld from agents. Use a path that `recall` cites."
+        + suggestion(target, known)
     )
 
 

@@ -111,6 +111,7 @@ def test_the_pool_is_posted_to_and_listed(server):
     [entry] = ok(server.api.get("/v1/pool?action=claimed"))["entries"]
     assert (entry["instance"], entry["topic"]) == ("A", "Login")
     assert ok(server.api.get("/v1/pool/status"))["instances"][0]["claims"] == [entry]
+    assert server.api.delete("/v1/pool").headers["Allow"] == "GET, POST"
 
 
 def test_every_route_needs_the_token_and_the_page_does_not(server):
