@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from cogvec.core import Core
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder, write_atomically
+from cogvec_indexer.parse import Note, parse_note
 from cogvec_indexer.scan import MAX_FILE_BYTES, read_file
 from cogvec_indexer.text import exact_encoding, is_binary, split_lines
 
@@ -56,6 +57,15 @@ class Draft:
     def lines(self) -> list[str]:
         """The lines as they stand, without their endings."""
         return [line.rstrip("\r\n") for line in self._lines]
+
+    @property
+    def text(self) -> str:
+        """The lines as they stand, each ended by a line feed."""
+        return "".join(f"{line}\n" for line in self.lines)
+
+    def parsed(self) -> Note:
+        """Its structure as it stands."""
+        return parse_note(self.path, self.text)
 
     def splice(self, start: int, stop: int, lines: Iterable[str] = ()) -> None:
         """Put `lines` in place of `self.lines[start:stop]`."""
@@ -118,6 +128,16 @@ class Draft:
             raise CogvecError(
                 f"{self.path} is in {self._encoding}, which cannot hold this. Save it as UTF-8."
             ) from None
+
+
+def spelled(root: Path, path: str) -> str:
+    """`path`, in the letter case of whatever part of it exists already."""
+    found = root
+    for step in path.split("/"):
+        names = sorted(child.name for child in found.iterdir()) if found.is_dir() else []
+        alike = (name for name in names if name.casefold() == step.casefold())
+        found /= step if step in names else next(alike, step)
+    return found.relative_to(root).as_posix()
 
 
 @contextmanager

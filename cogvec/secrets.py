@@ -68,6 +68,11 @@ def _is_random(text: str) -> bool:
     return capitals > len(text) / 5 and any(map(str.islower, text))
 
 
+def _is_mixed(text: str) -> bool:
+    """Letters with digits or symbols, which no sentence goes on with."""
+    return _is_value(text) and text[0].isalpha() and any(map(str.isdigit, text))
+
+
 def _is_unlike_words(text: str) -> bool:
     return len(text) > 45 or not _WORDS.fullmatch(text)
 
@@ -133,6 +138,23 @@ _RULES = {
             _is_literal,
         ),
     ],
+    "secret |token |key ": [
+        _Rule(
+            "access token",
+            r"(?i)\b(?:secret|token|key) ([A-Za-z0-9+/]{32,200}+)(?![\w.-])",
+            _is_random,
+        )
+    ],
+    "pw|pass": [
+        _Rule(
+            "password",
+            rf"""(?i)\b(?:{_PASSWORD} |(?:pw|pass) ?[:=] ?)([^\s"'`]{{6,200}})""",
+            _is_mixed,
+        )
+    ],
+    "mysql": [
+        _Rule("password", r"\bmysql\w{0,9} [^\n|;&]{0,200}?(?<= )-p([^\s\"']{4,200})", _is_given)
+    ],
     "@": [_Rule("password", r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@", _is_given)],
     "pass|secret|pwd": [
         _Rule(
@@ -184,7 +206,8 @@ _RULES = {
     "000000": [
         _Rule(
             "ID number",
-            r"(?i)\b(?:ssn|social security|passport|national id|licen[cs]e number|tax id)"
+            r"(?i)\b(?:ssn|social security|passport|national id|licen[cs]e number|tax id"
+            r"|national insurance|ni number|id number|id card)"
             r"(?: number| no\.?)?(?::| is)? #?([A-Z]{0,2}\d{6,12}[A-Z]?)\b",
         )
     ],

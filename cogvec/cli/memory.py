@@ -119,4 +119,5 @@ def tasks(domain: tuple[str, ...], as_json: bool) -> None:
         late = " (overdue)" if task.overdue else ""
         echo(f"{task.due or 'no date':10}  {task.priority:8}  {task.text}{late}")
         echo(f"{'':22}{task.path}:{task.line}, ref {task.ref}")
-    return None if found else echo("No open tasks.")
+    where = f" in the domain {' or '.join(map(repr, domain))}" if domain else ""
+    return None if found else echo(f"No open tasks{where}.")

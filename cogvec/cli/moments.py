@@ -20,7 +20,7 @@ class Since(click.ParamType[float]):
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         """A date without a zone is local."""
-        from cogvec_indexer.dates import parse_date
+        from cogvec.memory.days import period_of
 
         text = str(value).strip()
         if ago := _AGO.fullmatch(text):
@@ -28,7 +28,7 @@ class Since(click.ParamType[float]):
         try:
             if ":" in text:
                 return datetime.fromisoformat(text).timestamp()
-            return datetime.fromordinal(parse_date(text).first).timestamp()
+            return datetime.fromordinal(period_of(text).first).timestamp()
         except (ValueError, OverflowError, OSError) as error:
             self.fail(f"{error}. Give a span such as 30m, 2h or 7d, or a date.", param, ctx)
 

@@ -8,12 +8,21 @@ from typing import TYPE_CHECKING
 import click
 
 from cogvec.attention.events import instance_name
-from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault, vault_option, warn
+from cogvec.cli.common import (
+    counted,
+    echo,
+    echo_json,
+    json_option,
+    named_vault,
+    open_core,
+    vault_option,
+    warn,
+)
 from cogvec.cli.moments import Since
+from cogvec.discovery import nearest_vault
 from cogvec.home import Home
 from cogvec.pool.entries import ACTIONS, Author, Entry, Message, ago
 from cogvec.pool.store import Pool
-from cogvec_indexer.errors import CogvecError
 
 if TYPE_CHECKING:
     from cogvec_models import Embedder
@@ -26,6 +35,11 @@ _LISTED = 50
 def open_pool() -> AbstractContextManager[Pool]:
     """The pool of the project that holds the working folder."""
     return Pool.open(Home.locate(), Path.cwd(), os.environ.get("CLAUDE_PROJECT_DIR", ""))
+
+
+def has_vault() -> bool:
+    """A pool needs no vault, but one that is named must exist."""
+    return bool(named_vault() or os.environ.get("COGVEC_VAULT") or nearest_vault("."))
 
 
 @click.group()
@@ -143,17 +157,15 @@ def _show(entries: list[Entry]) -> None:
 def _model() -> "Embedder | None":
     """The vault's model, so that the hook's vectors serve here too; else the user's."""
     from cogvec.config import load_user_config
-    from cogvec.core import Core
-    from cogvec.locate import locate_vault
     from cogvec_models import DEFAULT_MODEL, ModelError, load_embedder
 
-    home = Home.locate()
+    if has_vault():
+        with open_core() as core:
+            name = core.model
+    else:
+        name = os.environ.get("COGVEC_MODEL") or load_user_config(Home.locate()).model or ""
     try:
-        name = Core(locate_vault(named_vault()), home).model
-    except CogvecError:
-        name = os.environ.get("COGVEC_MODEL") or load_user_config(home).model or DEFAULT_MODEL
-    try:
-        return load_embedder(name)
+        return load_embedder(name or DEFAULT_MODEL)
     except ModelError as error:
         warn(f"Searching by words and paths only. {error}")
         return None

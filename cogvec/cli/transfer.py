@@ -7,9 +7,8 @@ from pathlib import Path
 import click
 
 from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault, vault_option, warn
-from cogvec.cli.pool import open_pool
+from cogvec.cli.pool import has_vault, open_pool
 from cogvec.config import load_config, load_user_config
-from cogvec.discovery import nearest_vault
 from cogvec.home import Home
 from cogvec.locate import locate_vault
 from cogvec.pool import transfer
@@ -81,9 +80,7 @@ def export(output: Path | None, as_json: bool) -> None:
 
 
 def _vault() -> Path | None:
-    """A pool needs no vault, but one that is named must exist."""
-    is_meant = named_vault() or os.environ.get("COGVEC_VAULT") or nearest_vault(".")
-    return locate_vault(named_vault()) if is_meant else None
+    return locate_vault(named_vault()) if has_vault() else None
 
 
 def _find_files(project: Project) -> tuple[Path | None, Path | None]:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from cogvec.discovery import holds_home
+from cogvec.pool.project import Project
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.ignore import git_root
 
@@ -14,19 +15,21 @@ _CWD = re.compile(rb'"cwd":\s?("(?:[^"\\\n]|\\.){1,4096}+")')
 
 
 def project_of(folder: Path, vault: Path) -> Path:
-    """The repository that holds `folder`, else the vault's own project, else the folder itself."""
+    """The repository that holds `folder`, else the vault's own project, else the folder itself.
+
+    A repository goes by its main worktree.
+    """
     folder = folder.resolve()
     beside = vault.parent if vault.name in ("memory", ".claude") else vault
-    for project in (git_root(folder), beside):
-        if project and folder.is_relative_to(project) and not holds_home(str(project)):
-            return project
-    return folder
+    if (root := git_root(folder)) and not holds_home(str(root)):
+        return Project.at(root).main_root
+    return beside if folder.is_relative_to(beside) and not holds_home(str(beside)) else folder
 
 
 def project_transcripts(store: Path, project: Path, vault: Path) -> list[Path]:
     """Those of the sessions that began in a project. `store` is the host's `projects` folder."""
-    name = _folder_name(str(project))
-    files = store.glob(f"{name[:_MAX_NAME_CHARS]}*/*.jsonl")
+    names = (_folder_name(str(root)) for root in (project, *Project.at(project).worktrees()))
+    files = {file for name in names for file in store.glob(f"{name[:_MAX_NAME_CHARS]}*/*.jsonl")}
     return [file for file in _oldest_first(list(files)) if _belongs(file, project, vault)]
 
 

@@ -29,6 +29,7 @@ _USUAL, _STANDING = 3, 4
 _WORTH_OF = {1: -1.5, 2: -0.75, 3: 0.0, 4: 1.5, 5: 2.0}
 _NEWNESS = 0.4
 _FAINT = 0.1  # below this confidence, no importance gets an entry in
+_FAR_BEHIND = 4.0  # beside a sure match, one that is this much less likely is noise
 _HALF_LIFE_DAYS = 30
 _IMPORTANCE_OF = {f"pri={name}": level for level, name in PRIORITY_OF.items()} | {
     f"importance={level}": level for level in PRIORITY_OF
@@ -86,11 +87,13 @@ def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Fou
         sureness = confidences(asked, ranking, model).tolist()
         pairs = zip(ranking.rows, sureness, strict=True)
         chunks = [(catalog.chunk(row), sure) for row, sure in pairs if sure >= _FAINT]
-    found = []
-    for chunk, sure in chunks if chunks and sureness[0] >= WEAK else ():
+    if not chunks or sureness[0] < WEAK:
+        return []
+    found, bar = [], max(_odds(WEAK), _odds(sureness[0]) - _FAR_BEHIND)
+    for chunk, sure in chunks:
         lift = _WORTH_OF[importance_of(chunk)]
         newness = _NEWNESS * 0.5 ** (max(filters.today - chunk.last_day, 0) / _HALF_LIFE_DAYS)
-        if _odds(sure) + max(lift, 0) >= _odds(WEAK) and (block := _block(chunk, prefix, filters)):
+        if _odds(sure) + max(lift, 0) >= bar and (block := _block(chunk, prefix, filters)):
             found.append(_Found(_odds(sure) + lift + newness, block))
     return found
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from cogvec.core import Core
+from cogvec.editing import spelled
 from cogvec.memory.formats import format_of
 from cogvec.memory.wording import refuse_secrets
 from cogvec.recall.hits import WEAK
@@ -26,7 +27,14 @@ _UNINDEXED = ("glacier", "node_modules", "site-packages")
 _NEIGHBOURS = 2
 _TRIGGER_WORTH = 0.35  # in cosine: one trigger outweighs all but a very close entry
 _HIT_WORTH = 0.05  # recall also sees shared words, which a cosine may miss
-_FAINT = 0.2
+_FAINT = 0.25
+# What Cog's two common domains are about, for an entry that is like nothing in the vault yet.
+_SUBJECTS = {
+    "personal": "family child friend birthday health doctor food exercise house repairs car "
+    "holiday bills hobby pet",
+    "work": "meeting sprint roadmap customer contract colleague code bug tests git release server "
+    "API database deploy cloud",
+}
 
 
 @dataclass(frozen=True)
@@ -40,13 +48,7 @@ class Domain(layout.Domain):
 
     def place(self, root: Path, name: str) -> str:
         """The path of a file in its folder, in the letter case that the disk already has."""
-        path = PurePosixPath()
-        for part in PurePosixPath(self.path, name).parts:
-            folder = root / path
-            names = sorted(child.name for child in folder.iterdir()) if folder.is_dir() else []
-            alike = (other for other in names if other.casefold() == part)
-            path /= part if part in names else next(alike, part)
-        return path.as_posix()
+        return spelled(root, PurePosixPath(self.path, name).as_posix())
 
 
 def checked_name(name: str) -> str:
@@ -68,6 +70,8 @@ def known_domains(core: Core) -> list[Domain]:
         is_domain = name in _COG_NOTES or (any_folder_counts and len(folders) == 1)
         if folders and is_domain and not {"glacier", "..", "threads"} & set(folders):
             found.setdefault(folder := "/".join(folders), Domain(folder, folder))
+    if any(path.casefold() in _COG_NOTES[:2] for path in listing.digests):
+        found[""] = Domain("", "")
     return list(found.values())
 
 
@@ -76,7 +80,7 @@ def domains_named(core: Core, name: str | None) -> list[Domain]:
     known = known_domains(core)
     if name is None:
         return known or [Domain("", "")]
-    wanted = name.strip().rstrip("/").casefold()
+    wanted, known = name.strip().rstrip("/").casefold(), [d for d in known if d.id]
     found = (
         [domain for domain in known if domain.id == wanted]
         or [domain for domain in known if domain.path == wanted]
@@ -107,19 +111,40 @@ def route(core: Core, domains: list[Domain], text: str, vector: Floats | None) -
         if vector is not None:
             scores[domain] += _likeness(core, domain, domains, vector)
     best = max(scores, key=scores.__getitem__)
-    usual = next((domain for domain in domains if domain.id == "personal"), best)
-    return best if scores[best] >= _FAINT else usual
+    if scores[best] >= _FAINT:
+        return best
+    likely = _likelier_folder(core, vector)
+    groups = (
+        [d for d in domains if name in (d.id, d.path.partition("/")[0])]
+        for name in (likely, "personal", "")
+    )
+    return max(next(filter(None, groups), domains), key=scores.__getitem__)
+
+
+def _likelier_folder(core: Core, vector: Floats | None) -> str:
+    """Whether an entry sounds like work or like private life."""
+    if vector is None:
+        return "personal"
+    embed = core.indexer.model.embed_passages
+    return max(_SUBJECTS, key=lambda name: _closeness(embed(_SUBJECTS[name].split()), vector))
+
+
+def _closeness(vectors: Floats, vector: Floats) -> float:
+    return float(np.sort(vectors @ vector)[-_NEIGHBOURS:].mean())
 
 
 def holder_of(path: str, domains: list[Domain]) -> Domain | None:
     """The innermost domain that holds a note, or held it before it was archived."""
     place = path.casefold().replace("glacier/", "")
-    holders = (domain for domain in domains if place.startswith(f"{domain.path}/"))
+    holders = (
+        domain for domain in domains if not domain.path or place.startswith(f"{domain.path}/")
+    )
     return max(holders, key=lambda domain: len(domain.path), default=None)
 
 
 def _names(domain: Domain) -> list[str]:
-    return list(dict.fromkeys([*domain.id.split("/"), *map(str.casefold, domain.triggers)]))
+    names = [*domain.id.split("/"), *map(str.casefold, domain.triggers)]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _triggers_in(text: str, domain: Domain) -> int:
@@ -132,7 +157,7 @@ def _triggers_in(text: str, domain: Domain) -> int:
 def _likeness(core: Core, domain: Domain, domains: list[Domain], vector: Floats) -> float:
     """Its names count as one more passage, so that an empty domain has a chance."""
     indexer = core.indexer
-    named = indexer.model.embed_passages([", ".join(_names(domain))])
+    named = indexer.model.embed_passages([", ".join(_names(domain)) or "notes"])
     with indexer.lock:
         catalog = indexer.catalog
         inside = np.zeros(len(catalog), bool)
@@ -140,5 +165,4 @@ def _likeness(core: Core, domain: Domain, domains: list[Domain], vector: Floats)
             if holder_of(path, domains) is domain:
                 inside[rows.start : rows.stop] = True
         nearest = catalog.vectors.search(vector, _NEIGHBOURS, inside & catalog.at(PASSAGE))
-        cosines = np.concatenate([catalog.vectors.get(nearest), named]) @ vector
-    return float(np.sort(cosines)[-_NEIGHBOURS:].mean())
+        return _closeness(np.concatenate([catalog.vectors.get(nearest), named]), vector)

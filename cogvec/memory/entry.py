@@ -4,20 +4,19 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple, TypeVar
 
 from cogvec.config import suggestion
 from cogvec.core import Core
 from cogvec.editing import Draft, edit, writing
+from cogvec.memory.days import deadline_of
 from cogvec.memory.domains import Domain
 from cogvec.memory.formats import format_of, header_lines, uppermost_notes
-from cogvec.memory.wording import checked_text, inert, refuse_secrets
-from cogvec.recall.cite import ref_of
+from cogvec.memory.wording import checked_text, gist, inert, refuse_secrets, statement
 from cogvec.recall.filters import Day, OneOrMore
-from cogvec_indexer.dates import DateError, parse_date
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.parse import Note, parse_note
+from cogvec_indexer.parse import Note
 
 T = TypeVar("T")
 
@@ -26,7 +25,7 @@ PRIORITY_OF = {1: "low", 2: "low", 3: "med", 4: "high", 5: "critical"}
 MAX_TAGS = 5
 
 _TAG = re.compile(r"\w[\w/.+-]{0,35}")
-_NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_DEADLINE = re.compile(r"(?:\| due|<!-- until):\S+")
 _OPEN = re.compile(r"\W*(?:open|active|to ?-?do|inbox|pending|next|now)\b", re.IGNORECASE)
 _CLOSED = re.compile(r"\W*(?:done|completed?|finished|closed|archived?)\b", re.IGNORECASE)
 
@@ -61,7 +60,7 @@ class NewEntry:
         if importance is not None and (type(importance) is not int or not 1 <= importance <= 5):
             raise CogvecError(f"The importance must be from 1 to 5, not {importance!r}.")
         line, tags = checked_text(text, kind == "task"), _tags(tag)
-        return cls(line, kind, tags, importance, _day(due), _day(until))
+        return cls(line, kind, tags, importance, deadline_of(due), deadline_of(until))
 
     def line(self, domain: str, today: date) -> str:
         """As Cog writes it."""
@@ -91,24 +90,28 @@ class Added(NamedTuple):
     is_new: bool
 
 
-def add_entry(core: Core, entry: NewEntry, domain: Domain, today: date) -> Added:
-    """Write an entry to its domain's note, unless a parallel writer has just done so."""
+def add_entry(
+    core: Core, entry: NewEntry, domain: Domain, today: date, others: Iterable[Domain] = ()
+) -> Added:
+    """Write an entry to its domain's note, unless a parallel writer has just stored its words.
+
+    That writer may have chosen one of the `others`.
+    """
     path, line = domain.note(core.root, entry.kind), entry.line(domain.id, today)
 
     def add(draft: Draft) -> Added:
-        for number, other in enumerate(draft.lines, 1):
-            if str(today) in other and ref_of(other) == ref_of(line):
-                return Added(path, number, other, is_new=False)
+        if twin := _twin(draft, line, today):
+            return twin
         if not any(map(str.strip, draft.lines)):
             subject = "open and finished tasks" if entry.kind == "task" else "dated observations"
             start_note(core, draft, domain, subject)
-        place = _place(parsed(draft), entry.kind)
+        place = _place(draft.parsed(), entry.kind)
         follows_item = re.match(r"[-*+] |\s|$", draft.lines[place - 1])
         draft.splice(place, place, [line] if follows_item else ["", line])
         place += not follows_item
         if place + 1 < len(draft.lines) and draft.lines[place + 1].strip():
             draft.splice(place + 1, place + 1, [""])  # or that line would continue the entry
-        blocks = (block for section in parsed(draft).sections for block in section.blocks)
+        blocks = (block for section in draft.parsed().sections for block in section.blocks)
         if not any(b.start == place and b.entry and b.entry.kind == entry.kind for b in blocks):
             raise CogvecError(
                 f"Not stored: {path} leaves a code fence or a comment open, which would hide "
@@ -116,7 +119,26 @@ def add_entry(core: Core, entry: NewEntry, domain: Domain, today: date) -> Added
             )
         return Added(path, place + 1, line, is_new=True)
 
-    return edit_or_create(core, path, add)
+    with writing(core):
+        for note in {other.note(core.root, entry.kind) for other in others} - {path}:
+            with suppress(CogvecError):  # nobody could have written there either
+                if twin := _twin(Draft(core, note), line, today):
+                    return twin
+        return edit_or_create(core, path, add)
+
+
+def _twin(draft: Draft, line: str, today: date) -> Added | None:
+    """Today's entries are read from the file, since the index may lack the latest."""
+    wanted = _essence(line)
+    for number, other in enumerate(draft.lines, 1):
+        if str(today) in other and _essence(other) == wanted:
+            return Added(draft.path, number, other, is_new=False)
+    return None
+
+
+def _essence(line: str) -> tuple[str, str, list[str]]:
+    """Its box or the start of its date, its words, and its deadlines."""
+    return line[:5], gist(statement(line.partition("<!--")[0])), _DEADLINE.findall(line)
 
 
 def edit_or_create(core: Core, path: str, change: Callable[[Draft], T]) -> T:
@@ -135,16 +157,6 @@ def start_note(core: Core, draft: Draft, domain: Domain, subject: str) -> None:
     summary, title = (f"{domain.id}: {s}" if domain.id else s for s in (subject, name))
     capitalised = (text[0].upper() + text[1:] for text in (summary, title))
     draft.splice(0, len(draft.lines), header_lines(format_of(core.root), *capitalised))
-
-
-def text_of(draft: Draft) -> str:
-    """A draft as the indexer would read it."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", "".join(f"{line}\n" for line in draft.lines))
-
-
-def parsed(draft: Draft) -> Note:
-    """A draft's structure."""
-    return parse_note(draft.path, text_of(draft))
 
 
 def _typical_note(core: Core) -> Draft | None:
@@ -183,15 +195,3 @@ def _tags(given: OneOrMore) -> tuple[str, ...]:
 
 def _as_tag(domain: str) -> str:
     return re.sub(r"[^\w/.+-]+", "-", domain)[:100]
-
-
-def _day(day: Day) -> date | None:
-    """A month or a year means its last day."""
-    if day is None or isinstance(day, date):
-        return day and date.fromordinal(day.toordinal())
-    if (days := _NEAR_DAYS.get(str(day).strip().casefold())) is not None:
-        return date.today() + timedelta(days)
-    try:
-        return date.fromordinal(parse_date(str(day)).last)
-    except DateError as error:
-        raise CogvecError(f"{error}.") from None

@@ -8,10 +8,10 @@ import numpy as np
 
 from cogvec.core import Core
 from cogvec.editing import Draft
-from cogvec.memory.entry import parsed, text_of
 from cogvec.recall.cite import ref_of
 from cogvec_indexer.chunk import PASSAGE, chunk_note
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.parse import parse_note
 from cogvec_indexer.text import shorten
 
 _REF = re.compile("[0-9a-f]{10}")
@@ -74,9 +74,10 @@ def notes_with(core: Core, ref: str) -> list[str]:
 
 def targets_in(core: Core, draft: Draft, ref: str) -> list[Target]:
     """Each place in a draft that has this REF. A part of an entry stands for all of it."""
-    note, found = parsed(draft), {}
+    text = re.sub("[\ud800-\udfff]", "\ufffd", draft.text)  # as the indexer would read it
+    note, found = parse_note(draft.path, text), {}
     blocks = [block for section in note.sections for block in section.blocks if block.entry]
-    for chunk in chunk_note(draft.path, text_of(draft), core.indexer.model):
+    for chunk in chunk_note(draft.path, text, core.indexer.model):
         if chunk.level != PASSAGE:
             continue
         start = chunk.start_line - 1

@@ -7,11 +7,10 @@ from functools import partial
 
 from cogvec.core import Core
 from cogvec.editing import Draft, edit
-from cogvec.memory.domains import domains_named, holder_of, route
+from cogvec.memory.domains import domains_named, holder_of, known_domains, route
 from cogvec.memory.duplicates import same_entry, similar_entries
 from cogvec.memory.entry import NewEntry, add_entry
 from cogvec.memory.refs import Cited, StaleRefError, Target, checked_ref, notes_with, targets_in
-from cogvec.memory.wording import statement_span
 from cogvec.recall.cite import ref_of
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.errors import CogvecError
@@ -19,6 +18,8 @@ from cogvec_indexer.indexer import Progress
 from cogvec_models import ModelError
 
 _UNTIL = re.compile(r" ?<!--\s?until\s?:[^>]{0,100}-->", re.IGNORECASE)
+_FACT_END = re.compile(r"\|\s?until\s?:[^|<]*", re.IGNORECASE)
+_WORDS = re.compile(r"^([>\s]*+(?:(?:[-*+]|\d{1,9}[.)])\s+)?+)((?:\s*+(?!<!--)\S)++)")
 _OPEN_BOX = re.compile(r"\[[ /]\]")
 
 
@@ -64,7 +65,7 @@ def remember(
         stored = False
     else:
         chosen = route(core, choices, f"{entry.text} {' '.join(entry.tags)}", vector)
-        path, number, line, stored = add_entry(core, entry, chosen, today)
+        path, number, line, stored = add_entry(core, entry, chosen, today, known_domains(core))
         kept = Cited(ref_of(line), path, number, line)
     # The new entry goes first: if this is cut short, the same command finishes the job.
     ended = [
@@ -122,9 +123,12 @@ def _lines_to_mark(draft: Draft, target: Target) -> list[int]:
 def _ended(line: str, kind: str, today: date) -> str:
     """Still in its format and in its place, for `--as-of`, but visibly over."""
     line = _UNTIL.sub("", line).rstrip()
-    start, end = statement_span(line.partition("<!--")[0])
+    if kind == "fact":  # its own field names the first day on which it no longer holds
+        written, opening, comment = _FACT_END.sub("", line).partition("<!--")
+        return f"{written.rstrip()} | until:{today} {opening}{comment}".rstrip()
     if kind == "task":
-        line = _OPEN_BOX.sub("[-]", line[:start], count=1) + line[start:]
-    elif kind in ("observation", "text") and start < end and not re.search(r"~~|^\s*\|", line):
-        line = f"{line[:start]}~~{line[start:end]}~~{line[end:]}"
+        line = _OPEN_BOX.sub("[-]", line, count=1)
+    elif kind in ("observation", "text") and not re.search(r"~~|^\s*\|", line):
+        # Only a line that is struck out whole, date and all, reads as superseded.
+        line = _WORDS.sub(r"\1~~\2~~", line, count=1)
     return f"{line} <!-- until:{today - timedelta(1)} -->"

@@ -15,7 +15,7 @@ _FILLER = STOP_WORDS | frozenset(
     hm hmm ipsum k lgtm lol looks lorem lot makes morning much nah nice night none nope nothing null
     oh ok okay perfect please problem qux remember right see sense something sorry sounds stuff sure
     test testing thank thanks thing things thx uh um undefined well whatever wow yeah yep yes go
-    ahead""".split()
+    ahead work worked works working done now help helped helps""".split()
 )
 _KEY_ROWS = "qwertyuiop asdfghjkl zxcvbnm"
 _WORD = re.compile(r"[^\W\d_]+")
@@ -32,7 +32,7 @@ _ESCAPES = [
     (re.compile(r"(?i)([(,]\s?(?:since|until|done):?) (?=[^(),]{0,22},? ?\d)"), "\\1\u00a0"),
 ]
 _OPENING = re.compile(
-    r"[>\s]*+(?:(?:[-*+]|\d{1,9}[.)])\s+)?"
+    r"[>\s]*+(?:(?:[-*+]|\d{1,9}[.)])\s+)?(?:~~(?=\d{4}-))?"
     r"(?:\[[ xX/-]\]\s|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?(?: ?\[[^\[\]]{0,200}\])?(?: about:\S+)?:)?"
 )
 _FIELDS = re.compile(r"\|\s?(?:due|pri|domain|added|done|importance|tags)\s?:", re.IGNORECASE)
@@ -82,18 +82,10 @@ def inert(text: str) -> str:
     return text
 
 
-def statement_span(entry: str) -> tuple[int, int]:
-    """Where an entry's own words lie: after its date or box, and before its fields."""
-    opening, fields = _OPENING.match(entry), _FIELDS.search(entry)
-    start = opening.end() if opening else 0
-    words = entry[start : fields.start() if fields else len(entry)]
-    start += len(words) - len(words.lstrip())
-    return start, start + len(words.strip())
-
-
 def statement(entry: str) -> str:
-    """An entry's own words."""
-    return entry[slice(*statement_span(entry))]
+    """An entry's own words: after its date or box, and before its fields."""
+    opening, fields = _OPENING.match(entry), _FIELDS.search(entry)
+    return entry[opening.end() if opening else 0 : fields.start() if fields else None].strip()
 
 
 def gist(words: str) -> str:

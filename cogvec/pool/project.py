@@ -33,6 +33,16 @@ class Project:
         root = _real(began_in) if began_in and here.is_relative_to(_real(began_in)) else here
         return cls(_valid(root), root, here)
 
+    @property
+    def main_root(self) -> Path:
+        """The top of the main worktree, or of the one in hand if the repository has none."""
+        return Path(self.name) if os.path.isdir(f"{self.name}/.git") else self.root  # noqa: PTH112
+
+    def worktrees(self) -> list[Path]:
+        """The tops of the repository's linked worktrees."""
+        pointers = sorted(self.main_root.glob(".git/worktrees/*/gitdir"))
+        return [_real(file.parent / to).parent for file in pointers if (to := _pointer(file))]
+
     def relative(self, file: str | Path) -> str | None:
         """An absolute path as the pool spells it, or None if it is outside the project."""
         real = _real(file)

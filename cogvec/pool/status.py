@@ -9,6 +9,7 @@ from cogvec.attention.history import History
 from cogvec.home import Home
 from cogvec.pool.entries import Author, Entry
 from cogvec.pool.presence import Presence
+from cogvec.pool.project import Project
 from cogvec.pool.store import Pool
 
 
@@ -61,17 +62,19 @@ def pool_status(pool: Pool, home: Home) -> PoolStatus:
         )
         for name, moment in seen.items()
     ]
-    return PoolStatus(pool.project.name, instances, _shared_notes(home, list(live)))
+    return PoolStatus(pool.project.name, instances, _shared_notes(home, pool.project, list(live)))
 
 
-def _shared_notes(home: Home, authors: list[Author]) -> list[SharedNote]:
-    holders: dict[Path, dict[str, tuple[str, str]]] = defaultdict(dict)
+def _shared_notes(home: Home, project: Project, authors: list[Author]) -> list[SharedNote]:
+    """Each worktree may have its own copy of a note."""
+    holders: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
     with closing(History(home)) as history:
         for author in authors:
             turns = history.turns(session_id=author.session_id) if author.session_id else ()
             if last := next((turn for turn in turns if not turn.agent_id), None):
                 for note in last.hot:
-                    holders[Path(last.vault, note)][author.instance] = last.vault, note
+                    file = Path(last.vault, note)
+                    holders[project.relative(file) or str(file)][author.instance] = last.vault, note
     return [
         SharedNote(*names[min(names)], sorted(names))
         for _, names in sorted(holders.items())

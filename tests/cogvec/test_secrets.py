@@ -38,6 +38,11 @@ SECRETS = [
     ("The password for the router is now {}", "Summer2026!"),
     ("password: {}", "$ecure-99x"),
     ("password = '{}'", "two words"),
+    ("login admin, password {} on the router", "hunter2"),
+    ("pw: {}", "Tr0ub4dor&3"),
+    ("mysql -u root -p{} shop", "S3cr3t!x"),
+    ("aws secret {}", NOISE[:40]),
+    ("her NI number is {}", "QQ123456C"),
     ("my pin is {}", "4821"),
     ("card {} expires in May", "4111 1111 1111 1111"),
     ("amex {}", "378282246310005"),
@@ -77,6 +82,8 @@ src/main/java/com/example/billing/InvoiceReconciliationServiceFactory
 The id is 123e4567-e89b-12d3-a456-426614174000, at 1735084800000.
 Order 4111 1111 1111 1112 shipped; call 555-123-4567.
 Pin 3.12 in CI, and pin numpy too. The secret is patience.
+Password reset uses argon2id, the password policy is sha256-based, and all tests pass: 1200/1200.
+Run mysql -u root -p shop, or mysql --port=3306; the key AbstractSingletonProxyFactoryBeanLocator.
 Renew Alma's passport by 2026-12-30.
 """.splitlines()
 

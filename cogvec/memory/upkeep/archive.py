@@ -9,8 +9,8 @@ import yaml
 
 from cogvec.editing import Draft
 from cogvec.memory.formats import header_lines
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.rules import OBSERVATIONS, Rule
-from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.units import ITEM, Unit
 from cogvec_indexer.dates import find_dates
 from cogvec_indexer.errors import CogvecError
@@ -19,18 +19,18 @@ from cogvec_indexer.layout import domain_of
 from cogvec_indexer.text import decode, split_lines
 
 
-class Archive:
+class ArchiveNote:
     """An archive for the entries of `source`, as it stands. It may not exist yet."""
 
-    def __init__(self, shelf: Shelf, path: str, source: Draft, rule: Rule) -> None:
-        self.draft, self._rule = shelf.draft(path, like=source), rule
+    def __init__(self, notes: Notes, path: str, source: Draft, rule: Rule) -> None:
+        self.draft, self._rule = notes.draft(path, like=source), rule
         detail = PurePosixPath(path).stem[len(rule.name) :].strip("-")
         title = f"{rule.title} ({detail})" if detail else rule.title
-        self._domain = domain_of(source.path, shelf.domains) or "general"
+        self._domain = domain_of(source.path, notes.domains) or "general"
         self._summary = f"{title} from {source.path.rpartition('.')[0]}"
         if not self.draft.lines:
-            self.draft.append(header_lines(shelf.form, self._summary, title))
-        self._held = rule.entries(parsed(self.draft))
+            self.draft.append(header_lines(notes.form, self._summary, title))
+        self._held = rule.entries(self.draft.parsed())
         self.copies = Counter(unit.digest for unit in self._held)
         """How many of each entry it held when it was read."""
 
@@ -42,7 +42,7 @@ class Archive:
             self._insert([unit for unit in units if unit.depth == depth], end)
         self._describe(self._held + units, today)
         expected = Counter(unit.digest for unit in self._held + units)
-        found = Counter(unit.digest for unit in self._rule.entries(parsed(self.draft)))
+        found = Counter(unit.digest for unit in self._rule.entries(self.draft.parsed()))
         if found != expected or split_lines(decode(self.draft.checked())) != self.draft.lines:
             raise CogvecError(
                 f"Its entries would not read the same in {self.draft.path}. "

@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from cogvec.memory.formats import SUMMARY_CHARS
 from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.linking import Mention, anchor_key, anchors, link_name, mentions
-from cogvec.memory.upkeep.shelf import Shelf, l0_of, summary_of
+from cogvec.memory.upkeep.notes import Notes, l0_of, summary_of
 from cogvec_indexer.entries import Entry, read_line
 from cogvec_indexer.layout import tier_of
 from cogvec_indexer.markup import plain
@@ -40,14 +40,14 @@ class Finding:
     """Where a broken link probably should lead, or `path:line` of a fact's other home."""
 
 
-def audit(shelf: Shelf, today: date) -> list[Finding]:
+def audit(notes: Notes, today: date) -> list[Finding]:
     """Note by note."""
-    links = _Links(shelf)
+    links = _Links(notes)
     findings: list[Finding] = []
-    for path in shelf.written():
-        note = shelf.note(path)
+    for path in notes.written():
+        note = notes.note(path)
         if tier_of(path) != "glacier":
-            findings += [*_summary(path, note), *_size(shelf, path, note)]
+            findings += [*_summary(path, note), *_size(notes, path, note)]
             findings += _expired(path, note, today.toordinal())
         findings += filter(None, (links.check(path, mention) for mention in mentions(note)))
     return findings
@@ -61,9 +61,9 @@ def _summary(path: str, note: Note) -> Iterator[Finding]:
         yield Finding("long-l0", path, 1, f"its L0 has {size} characters; the limit is {limit}")
 
 
-def _size(shelf: Shelf, path: str, note: Note) -> Iterator[Finding]:
+def _size(notes: Notes, path: str, note: Note) -> Iterator[Finding]:
     place, limit = path.casefold(), 0
-    name, is_v2 = PurePosixPath(place).name, shelf.form == "v2"
+    name, is_v2 = PurePosixPath(place).name, notes.form == "v2"
     if name == "hot-memory.md":
         limit = 25 if is_v2 and place == name else 49
     elif place == "cog-meta/patterns.md":
@@ -71,11 +71,11 @@ def _size(shelf: Shelf, path: str, note: Note) -> Iterator[Finding]:
         size = sum(len(line.encode("utf-8", "replace")) + 1 for line in note.lines)
         if size > _MAX_PATTERN_BYTES:
             yield Finding("oversize", path, 1, f"{size / 1024:.1f} KB; the limit is 5.5 KB")
-    elif name == "patterns.md" and shelf.form != "plain":
+    elif name == "patterns.md" and notes.form != "plain":
         limit = 40 if place == name else 30
     if 0 < limit < len(note.lines):
         yield Finding("oversize", path, 1, f"{len(note.lines)} lines; the limit is {limit}")
-    if name == "entities.md" and shelf.form != "plain":
+    if name == "entities.md" and notes.form != "plain":
         for section in (section for section in note.sections if section.depth == 3):
             lines = note.visible(section.body, section.end).split("\n")
             if (count := sum(bool(line.strip()) for line in lines)) > _MAX_ENTITY_LINES:
@@ -84,10 +84,12 @@ def _size(shelf: Shelf, path: str, note: Note) -> Iterator[Finding]:
 
 
 def _expired(path: str, note: Note, today: int) -> Iterator[Finding]:
-    """What is struck out, or has a later value, is history on purpose."""
+    """What is struck out, finished or cancelled, or has a later value, is history on purpose."""
     seen = set()
     for line, entry, text in _timed(note):
-        if entry not in seen and 0 < entry.valid_until <= today and not entry.superseded:
+        is_closed = entry.kind == "task" and entry.fields["status"] != "open"
+        is_history = entry.superseded or is_closed
+        if entry not in seen and 0 < entry.valid_until <= today and not is_history:
             seen.add(entry)
             ended = date.fromordinal(entry.valid_until)
             message = f"expired since {ended}: {shorten(plain(text).lstrip('-*+ '), 100)}"
@@ -106,12 +108,12 @@ def _timed(note: Note) -> Iterator[tuple[int, Entry, str]]:
 
 
 class _Links:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._names = shelf, shelf.names()
-        self._anchors = cache(lambda path: anchors(shelf.note(path)))
+    def __init__(self, notes: Notes) -> None:
+        self._notes, self._names = notes, notes.names()
+        self._anchors = cache(lambda path: anchors(notes.note(path)))
         self._alike = cache(self._notes_named_alike)
         self._by_stem = defaultdict(list)
-        for path in sorted(shelf.paths):
+        for path in sorted(notes.paths):
             self._by_stem[anchor_key(PurePosixPath(path).stem)].append(path)
 
     def check(self, path: str, mention: Mention) -> Finding | None:
@@ -131,7 +133,7 @@ class _Links:
         """A link may lead to a file that is not indexed, such as the README above the vault."""
         bases = ("", posixpath.dirname(path))
         files = (f"{base}/{name}{suffix}" for base in bases for suffix in ("", ".md"))
-        return any(os.path.isfile(f"{self._shelf.core.root}/{file}") for file in files)  # noqa: PTH113
+        return any(os.path.isfile(f"{self._notes.core.root}/{file}") for file in files)  # noqa: PTH113
 
     def _likely_note(self, name: str, source: str) -> str | None:
         def closeness(path: str) -> tuple[float, int]:
@@ -150,7 +152,7 @@ class _Links:
         return [path for found in near for path in self._by_stem[found]]
 
     def _likely_section(self, path: str, key: str) -> str | None:
-        for archive in archives_of(self._shelf, path):
+        for archive in archives_of(self._notes, path):
             if key in self._anchors(archive):
                 return f"{link_name(archive)}#{self._anchors(archive)[key]}"
         known = self._anchors(path)

@@ -10,7 +10,7 @@ import numpy as np
 from cogvec.core import Core, clear_errors
 from cogvec.links import names_in
 from cogvec.memory.tasks import Task, open_tasks
-from cogvec.memory.upkeep.shelf import Shelf
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.topics import MIN_ENTRIES, Topic, events_of, topic_of
 from cogvec.memory.upkeep.units import undated
 from cogvec.schemas.discovery import find_candidates
@@ -121,14 +121,14 @@ def _linked(catalog: Catalog, today: int) -> Iterator[Dated]:
 
 
 def _topics(core: Core, today: int) -> tuple[list[Topic], list[Topic]]:
-    shelf, recurring, shared = Shelf(core), [], []
+    notes, recurring, shared = Notes(core), [], []
     for candidate in find_candidates(core):
-        events = [m for m in events_of(shelf, candidate) if str(m.date) <= _iso(today)]
+        events = [m for m in events_of(notes, candidate) if str(m.date) <= _iso(today)]
         ages = [today - date.fromisoformat(str(member.date)).toordinal() for member in events]
         recent = sum(age <= _RECENT_DAYS for age in ages)
         if not recent:
             continue
-        topic = topic_of(shelf, candidate, events)
+        topic = topic_of(notes, candidate, events)
         just_before = sum(_RECENT_DAYS < age <= 2 * _RECENT_DAYS for age in ages)
         is_new = len(events) - recent < MIN_ENTRIES <= len(events)
         if topic.first < topic.last and (is_new or (recent >= MIN_ENTRIES and not just_before)):

@@ -4,8 +4,8 @@ import re
 from datetime import date
 from pathlib import PurePosixPath
 
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.rules import MAX_OBSERVATIONS, OBSERVATIONS, Rule, rules_for
-from cogvec.memory.upkeep.shelf import Shelf
 from cogvec.memory.upkeep.units import BULLET, Unit
 
 
@@ -14,41 +14,41 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.casefold())[:50].strip("-")
 
 
-def glacier_of(shelf: Shelf, source: str) -> str:
+def glacier_of(notes: Notes, source: str) -> str:
     """The folder for a note's archives."""
     folder = PurePosixPath(source).parent
-    if shelf.form == "v2":
-        return shelf.spelled(str(folder / "glacier"))
-    by_path = shelf.spelled(str("glacier" / folder))
-    ids = [slug(domain.id) for domain in shelf.domains if domain.path == str(folder).casefold()]
-    by_id = shelf.spelled(f"glacier/{ids[0]}") if any(ids) else by_path
-    root = shelf.core.root
+    if notes.form == "v2":
+        return notes.spelled(str(folder / "glacier"))
+    by_path = notes.spelled(str("glacier" / folder))
+    ids = [slug(domain.id) for domain in notes.domains if domain.path == str(folder).casefold()]
+    by_id = notes.spelled(f"glacier/{ids[0]}") if any(ids) else by_path
+    root = notes.core.root
     return by_path if (root / by_path).is_dir() and not (root / by_id).is_dir() else by_id
 
 
-def archives_of(shelf: Shelf, source: str) -> list[str]:
+def archives_of(notes: Notes, source: str) -> list[str]:
     """The archives that may hold what a note once held."""
-    if not (rules := rules_for(shelf, source)):
+    if not (rules := rules_for(notes, source)):
         return []
-    folder = glacier_of(shelf, source).casefold()
+    folder = glacier_of(notes, source).casefold()
     openings = tuple(f"{folder}/{rule.name}" for rule in rules)
-    return sorted(path for path in shelf.paths if path.casefold().startswith(openings))
+    return sorted(path for path in notes.paths if path.casefold().startswith(openings))
 
 
-def destinations(shelf: Shelf, source: str, rule: Rule, due: list[Unit], today: date) -> list[str]:
+def destinations(notes: Notes, source: str, rule: Rule, due: list[Unit], today: date) -> list[str]:
     """The archive for each of the entries that are due."""
     if not due:
         return []
-    opening = f"{glacier_of(shelf, source)}/{rule.name}"
+    opening = f"{glacier_of(notes, source)}/{rule.name}"
     if rule is OBSERVATIONS:
-        stems = _by_tag(shelf, opening, due)
+        stems = _by_tag(notes, opening, due)
     else:
         stems = [f"{opening}-{_year(u, today)}" if rule.by_year else opening for u in due]
-    paths = {stem: shelf.spelled(f"{stem}.md") for stem in set(stems)}
+    paths = {stem: notes.spelled(f"{stem}.md") for stem in set(stems)}
     return [paths[stem] for stem in stems]
 
 
-def _by_tag(shelf: Shelf, opening: str, due: list[Unit]) -> list[str]:
+def _by_tag(notes: Notes, opening: str, due: list[Unit]) -> list[str]:
     note = due[0].note
     blocks = (b for s in note.sections for b in s.blocks if BULLET.match(note.lines[b.start]))
     tagged = [block.entry.tags for block in blocks if block.entry and block.entry.tags]
@@ -59,7 +59,7 @@ def _by_tag(shelf: Shelf, opening: str, due: list[Unit]) -> list[str]:
         tags = unit.entry.tags[skipped:] or unit.entry.tags
         stem = f"{opening}-{(slug(tags[0]) if tags else '') or 'untagged'}"
         if stem not in held:
-            held[stem] = len(OBSERVATIONS.entries(shelf.note(shelf.spelled(f"{stem}.md"))))
+            held[stem] = len(OBSERVATIONS.entries(notes.note(notes.spelled(f"{stem}.md"))))
         held[stem] += 1
         is_full = held[stem] > MAX_OBSERVATIONS
         stems.append(f"{stem}-{date.fromordinal(unit.day).year}" if is_full else stem)

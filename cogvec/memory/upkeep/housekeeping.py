@@ -5,8 +5,8 @@ from datetime import date
 
 from cogvec.core import Core, clear_errors
 from cogvec.memory.upkeep.audit import Finding, audit
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.repeats import find_repeats
-from cogvec.memory.upkeep.shelf import Shelf
 from cogvec.memory.upkeep.tidying import Changes, tidy
 from cogvec.memory.upkeep.topics import Topic, suggest
 from cogvec.schemas.discovery import find_candidates
@@ -33,14 +33,14 @@ def keep_house(
     """Report on a vault. Only with `apply` is anything in it written."""
     today = today or date.today()
     changes = tidy(core, apply, today)
-    shelf = Shelf(core)
-    findings = audit(shelf, today)
+    notes = Notes(core)
+    findings = audit(notes, today)
     try:
         with clear_errors():
             core.indexer.refresh(progress)
             core.indexer.embed(progress)
-            findings += find_repeats(shelf, today)
-            threads, patterns = suggest(shelf, find_candidates(core))
+            findings += find_repeats(notes, today)
+            threads, patterns = suggest(notes, find_candidates(core))
     except CogvecError as error:  # what was changed must still be told
         return Report(changes, findings, [], [], [f"No duplicates or topics were sought: {error}"])
     return Report(changes, findings, threads, patterns, [])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from cogvec.memory.upkeep.linking import link_name, mentions
-from cogvec.memory.upkeep.shelf import Shelf, summary_of
+from cogvec.memory.upkeep.notes import Notes, summary_of
 from cogvec_indexer.layout import Domain, tier_of
 from cogvec_indexer.markup import HIDDEN
 from cogvec_indexer.parse import Note
@@ -29,28 +29,28 @@ class Table:
     rows: list[list[str]]
 
 
-def tables(shelf: Shelf) -> Iterator[Table]:
+def tables(notes: Notes) -> Iterator[Table]:
     """The indexes that this vault's format has. Cog's v2 has none."""
-    if shelf.form == "v2":
+    if notes.form == "v2":
         return
-    glacier = _glacier_table(shelf)
+    glacier = _glacier_table(notes)
     has_archive = any(row[5] for row in glacier.rows)
-    if shelf.domains or has_archive or glacier.path in shelf.paths:
+    if notes.domains or has_archive or glacier.path in notes.paths:
         yield glacier
-    if shelf.domains or shelf.spelled("link-index.md") in shelf.paths:
-        yield _link_table(shelf)
-    domains = shelf.domains or _indexed_folders(shelf)
-    by_domain = [_domain_table(shelf, domain, domains) for domain in domains]
+    if notes.domains or notes.spelled("link-index.md") in notes.paths:
+        yield _link_table(notes)
+    domains = notes.domains or _indexed_folders(notes)
+    by_domain = [_domain_table(notes, domain, domains) for domain in domains]
     # Only v1 has these, and nothing else tells it from v0.
-    if any(t.path in shelf.paths and _is_generated(shelf.note(t.path), t) for t in by_domain):
-        yield from (table for table in by_domain if table.rows or table.path in shelf.paths)
+    if any(t.path in notes.paths and _is_generated(notes.note(t.path), t) for t in by_domain):
+        yield from (table for table in by_domain if table.rows or table.path in notes.paths)
 
 
-def rebuild(shelf: Shelf, table: Table, today: date) -> bool:
+def rebuild(notes: Notes, table: Table, today: date) -> bool:
     """Bring one index up to date, and say whether it changed. A hand-written one is left alone."""
-    if not _is_generated(shelf.note(table.path), table):
+    if not _is_generated(notes.note(table.path), table):
         return False
-    draft = shelf.draft(table.path)
+    draft = notes.draft(table.path)
     if not draft.lines:
         draft.append([f"# {table.title}", _NOTICE, ""])
     old = draft.lines
@@ -67,7 +67,7 @@ def rebuild(shelf: Shelf, table: Table, today: date) -> bool:
         if _UPDATED.fullmatch(line):
             draft.reword(number, f"<!-- Last updated: {today} -->")
     draft.checked()
-    shelf.put(draft)
+    notes.put(draft)
     return True
 
 
@@ -93,48 +93,48 @@ def _row(cells: Iterable[str]) -> str:
     return "|" + "".join(f" {text} |" if text else " |" for text in texts)
 
 
-def _glacier_table(shelf: Shelf) -> Table:
+def _glacier_table(notes: Notes) -> Table:
     rows = []
-    for path in shelf.written("glacier/"):
-        note = shelf.note(path)
+    for path in notes.written("glacier/"):
+        note = notes.note(path)
         cells = [", ".join(note.header.values.get(key, [])) for key in _GLACIER_KEYS]
         summary = note.header.first("summary") or summary_of(note)
         rows.append([path.partition("/")[2], *cells, summary])
     columns = ("File", "Domain", "Type", "Tags", "Date Range", "Entries", "Summary")
-    return Table(shelf.spelled("glacier/index.md"), "Glacier Index", columns, rows)
+    return Table(notes.spelled("glacier/index.md"), "Glacier Index", columns, rows)
 
 
-def _link_table(shelf: Shelf) -> Table:
-    names = shelf.names()
-    live = {path for path in shelf.written() if tier_of(path) != "glacier"}
+def _link_table(notes: Notes) -> Table:
+    names = notes.names()
+    live = {path for path in notes.written() if tier_of(path) != "glacier"}
     sources = defaultdict(set)
     for path in live:
-        for mention in mentions(shelf.note(path)):
+        for mention in mentions(notes.note(path)):
             if (target := names.resolve(mention.target, path)) in live and target != path:
                 sources[f"`{link_name(target)}`"].add(f"`{link_name(path)}`")
     rows = [[target, ", ".join(sorted(sources[target]))] for target in sorted(sources)]
-    return Table(shelf.spelled("link-index.md"), "Link Index", ("Target", "Linked from"), rows)
+    return Table(notes.spelled("link-index.md"), "Link Index", ("Target", "Linked from"), rows)
 
 
-def _indexed_folders(shelf: Shelf) -> tuple[Domain, ...]:
+def _indexed_folders(notes: Notes) -> tuple[Domain, ...]:
     """Without a manifest, the folders whose index says that Cog made it, deepest first."""
-    indexes = (path for path in shelf.own() if path.endswith("/INDEX.md"))
+    indexes = (path for path in notes.own() if path.endswith("/INDEX.md"))
     folders = [
         path.rpartition("/")[0].casefold()
         for path in indexes
-        if shelf.form == "v1" and _SAYS_GENERATED.search("\n".join(shelf.note(path).lines[:20]))
+        if notes.form == "v1" and _SAYS_GENERATED.search("\n".join(notes.note(path).lines[:20]))
     ]
     return tuple(Domain(folder, folder) for folder in sorted(folders, key=len, reverse=True))
 
 
-def _domain_table(shelf: Shelf, domain: Domain, domains: tuple[Domain, ...]) -> Table:
+def _domain_table(notes: Notes, domain: Domain, domains: tuple[Domain, ...]) -> Table:
     def owner(path: str) -> Domain | None:
         return next((d for d in domains if path.casefold().startswith(f"{d.path}/")), None)
 
-    index = shelf.spelled(f"{domain.path}/INDEX.md")
+    index = notes.spelled(f"{domain.path}/INDEX.md")
     rows = [
-        [path.split("/", domain.path.count("/") + 1)[-1], summary_of(shelf.note(path))]
-        for path in shelf.written(f"{domain.path}/")
+        [path.split("/", domain.path.count("/") + 1)[-1], summary_of(notes.note(path))]
+        for path in notes.written(f"{domain.path}/")
         if tier_of(path) == "warm" and owner(path) is domain
     ]
     return Table(index, f"{domain.id.capitalize()} Index", ("File", "Summary"), rows)

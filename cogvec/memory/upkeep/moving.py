@@ -7,11 +7,11 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from cogvec.editing import Draft
-from cogvec.memory.upkeep.archive import Archive
+from cogvec.memory.upkeep.archive import ArchiveNote
 from cogvec.memory.upkeep.glacier import destinations
 from cogvec.memory.upkeep.journal import Journal, Step
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.rules import ENTITIES, Rule, due_entries, rules_for
-from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.units import BULLET, ITEM, Unit
 
 Plan = list[tuple[Unit, Step]]
@@ -26,51 +26,51 @@ class Move:
     entries: int
 
 
-def finish_move(shelf: Shelf, source: str, today: date) -> list[Move]:
+def finish_move(notes: Notes, source: str, today: date) -> list[Move]:
     """Complete the move that an earlier run left open, if there is one."""
-    journal, moves = Journal(shelf.core, source), []
+    journal, moves = Journal(notes.core, source), []
     if journal.is_open and (steps := journal.steps()):
         name = PurePosixPath(steps[0].archive).name.casefold()
-        for rule in (rule for rule in rules_for(shelf, source) if name.startswith(rule.name)):
-            draft = shelf.draft(source)
-            planned = _still_there(rule.entries(parsed(draft)), steps)
-            archives = _open_archives(shelf, draft, rule, (step.archive for _, step in planned))
+        for rule in (rule for rule in rules_for(notes, source) if name.startswith(rule.name)):
+            draft = notes.draft(source)
+            planned = _still_there(rule.entries(draft.parsed()), steps)
+            archives = _open_archives(notes, draft, rule, (step.archive for _, step in planned))
             changed = _prepare(draft, rule, archives, planned, today)
-            moves = _commit(shelf, draft, changed, planned)
-    if shelf.writes:
+            moves = _commit(notes, draft, changed, planned)
+    if notes.writes:
         journal.close()
     return moves
 
 
-def move_due(shelf: Shelf, source: str, rule: Rule, today: date) -> list[Move]:
+def move_due(notes: Notes, source: str, rule: Rule, today: date) -> list[Move]:
     """Archive what one rule says is due."""
-    note = shelf.note(source)
-    if not (due := due_entries(shelf, source, note, rule, today)):
+    note = notes.note(source)
+    if not (due := due_entries(notes, source, note, rule, today)):
         return []  # so a note that cannot be edited is a fault only when it has to be
-    draft = shelf.draft(source)
+    draft = notes.draft(source)
     if draft.lines != note.lines:
-        due = due_entries(shelf, source, parsed(draft), rule, today)
-    paths = destinations(shelf, source, rule, due, today)
-    archives = _open_archives(shelf, draft, rule, paths)
+        due = due_entries(notes, source, draft.parsed(), rule, today)
+    paths = destinations(notes, source, rule, due, today)
+    archives = _open_archives(notes, draft, rule, paths)
     planned, added = [], Counter[tuple[str, str]]()
     for unit, path in zip(due, paths, strict=True):
         added[path, unit.digest] += 1
         copies = archives[path].copies[unit.digest] + added[path, unit.digest]
         planned.append((unit, Step(unit.digest, path, copies)))
     changed = _prepare(draft, rule, archives, planned, today)
-    journal = Journal(shelf.core, source)
-    if shelf.writes:
+    journal = Journal(notes.core, source)
+    if notes.writes:
         journal.open([step for _, step in planned])
-    moves = _commit(shelf, draft, changed, planned)
-    if shelf.writes:
+    moves = _commit(notes, draft, changed, planned)
+    if notes.writes:
         journal.close()
     return moves
 
 
 def _open_archives(
-    shelf: Shelf, source: Draft, rule: Rule, paths: Iterable[str]
-) -> dict[str, Archive]:
-    return {path: Archive(shelf, path, source, rule) for path in dict.fromkeys(paths)}
+    notes: Notes, source: Draft, rule: Rule, paths: Iterable[str]
+) -> dict[str, ArchiveNote]:
+    return {path: ArchiveNote(notes, path, source, rule) for path in dict.fromkeys(paths)}
 
 
 def _still_there(entries: list[Unit], steps: list[Step]) -> Plan:
@@ -82,7 +82,7 @@ def _still_there(entries: list[Unit], steps: list[Step]) -> Plan:
 
 
 def _prepare(
-    source: Draft, rule: Rule, archives: dict[str, Archive], planned: Plan, today: date
+    source: Draft, rule: Rule, archives: dict[str, ArchiveNote], planned: Plan, today: date
 ) -> list[Draft]:
     """Change and check every draft before the first is written. Returns the changed archives."""
     missing = defaultdict(list)
@@ -97,10 +97,10 @@ def _prepare(
     return [archives[path].draft for path in missing]
 
 
-def _commit(shelf: Shelf, source: Draft, archives: list[Draft], planned: Plan) -> list[Move]:
+def _commit(notes: Notes, source: Draft, archives: list[Draft], planned: Plan) -> list[Move]:
     for archive in archives:
-        shelf.put(archive)
-    shelf.put(source, via=Journal(shelf.core, source.path).marker)
+        notes.put(archive)
+    notes.put(source, via=Journal(notes.core, source.path).marker)
     counts = Counter(step.archive for _, step in planned)
     return [Move(source.path, path, count) for path, count in counts.items()]
 

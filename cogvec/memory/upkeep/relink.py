@@ -21,8 +21,8 @@ from cogvec.memory.upkeep.linking import (
     timeline_of,
     words_of,
 )
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.rules import DEV_LOG, HEALTH, OBSERVATIONS, rules_for
-from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.units import opening_day
 from cogvec_indexer.markup import link_targets
 from cogvec_indexer.parse import Note
@@ -43,18 +43,18 @@ class Relink:
 class Relinker:
     """Make one after the moves."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._names = shelf, shelf.names()
-        self._archives = cache(lambda path: archives_of(shelf, path))
-        self._anchors = cache(lambda path: anchors(shelf.note(path)))
+    def __init__(self, notes: Notes) -> None:
+        self._notes, self._names = notes, notes.names()
+        self._archives = cache(lambda path: archives_of(notes, path))
+        self._anchors = cache(lambda path: anchors(notes.note(path)))
         self._dated = cache(self._entries_by_day)
 
     def mend(self, path: str) -> list[Relink]:
         """Rewrite the links of one note. Only their targets change."""
-        if not self._stale(path, self._shelf.note(path)):
+        if not self._stale(path, self._notes.note(path)):
             return []
-        draft = self._shelf.draft(path)
-        note = parsed(draft)
+        draft = self._notes.draft(path)
+        note = draft.parsed()
         lines = list(note.lines)
         masks: dict[int, str] = {}
         done = []
@@ -68,7 +68,7 @@ class Relinker:
                 draft.reword(number, lines[number])
         if done:
             draft.checked()
-            self._shelf.put(draft)
+            self._notes.put(draft)
         return done
 
     def _stale(self, path: str, note: Note) -> list[tuple[Mention, str, str]]:
@@ -103,8 +103,8 @@ class Relinker:
 
     def _entries_by_day(self, home: str, path: str) -> dict[int, list[set[str]]]:
         days = defaultdict(list)
-        for rule in set(rules_for(self._shelf, home)) & {OBSERVATIONS, DEV_LOG, HEALTH}:
-            for unit in rule.entries(self._shelf.note(path)):
+        for rule in set(rules_for(self._notes, home)) & {OBSERVATIONS, DEV_LOG, HEALTH}:
+            for unit in rule.entries(self._notes.note(path)):
                 about = unit.entry.period.first if unit.entry.period else 0
                 for day in {unit.day, about} - {0}:
                     days[day].append(words_of(unit.text))

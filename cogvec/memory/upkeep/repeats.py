@@ -16,7 +16,7 @@ import numpy as np
 
 from cogvec.memory.upkeep.audit import Finding
 from cogvec.memory.upkeep.linking import timeline_of, unlinked
-from cogvec.memory.upkeep.shelf import Shelf
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.units import opening_day, undated
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.layout import tier_of
@@ -50,12 +50,12 @@ class _Statement:
     cites: frozenset[str | None]
 
 
-def find_repeats(shelf: Shelf, today: date) -> list[Finding]:
+def find_repeats(notes: Notes, today: date) -> list[Finding]:
     """The closest pairs first."""
-    statements = _likeliest(_statements(shelf, today.toordinal()))
+    statements = _likeliest(_statements(notes, today.toordinal()))
     if len({statement.path for statement in statements}) < 2:
         return []
-    vectors = shelf.core.indexer.model.embed_passages([s.text for s in statements])
+    vectors = notes.core.indexer.model.embed_passages([s.text for s in statements])
     cosines, neighbours = faiss.knn(vectors, vectors, _NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
     close = zip(*np.nonzero(cosines >= _SAME_FACT), strict=True)
     pairs = sorted((-cosines[a, n], *sorted((a, neighbours[a, n]))) for a, n in close)
@@ -77,10 +77,10 @@ def _compete(one: _Statement, other: _Statement) -> bool:
     return one.path != other.path and not is_pointer and not are_two_events
 
 
-def _statements(shelf: Shelf, today: int) -> list[_Statement]:
-    names, found = shelf.names(), []
-    for path in (path for path in shelf.written() if tier_of(path) != "glacier"):
-        note = shelf.note(path)
+def _statements(notes: Notes, today: int) -> list[_Statement]:
+    names, found = notes.names(), []
+    for path in (path for path in notes.written() if tier_of(path) != "glacier"):
+        note = notes.note(path)
         timeline = timeline_of(note)  # it repeats its sources on purpose
         for block in (block for section in note.sections for block in section.blocks):
             if block.start in timeline or (block.entry and _is_over(block.entry, today)):

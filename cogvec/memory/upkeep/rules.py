@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from cogvec.memory.upkeep.finished import is_completed, is_project, is_ticked
-from cogvec.memory.upkeep.shelf import Shelf, l0_of
+from cogvec.memory.upkeep.notes import Notes, l0_of
 from cogvec.memory.upkeep.units import ITEM, Unit, find_units, opening_day
 from cogvec_indexer.layout import tier_of
 from cogvec_indexer.parse import Note, Section
@@ -145,19 +145,19 @@ _BY_NAME = {
 }
 
 
-def rules_for(shelf: Shelf, path: str) -> list[Rule]:
+def rules_for(notes: Notes, path: str) -> list[Rule]:
     """The rules that a note's name puts it under."""
     if tier_of(path) == "glacier":
         return []
     name = PurePosixPath(path).name.casefold()
-    expires = shelf.form == "v2" and name in ("hot-memory.md", "action-items.md")
+    expires = notes.form == "v2" and name in ("hot-memory.md", "action-items.md")
     return ([_BY_NAME[name]] if name in _BY_NAME else []) + ([EXPIRED] if expires else [])
 
 
-def due_entries(shelf: Shelf, path: str, note: Note, rule: Rule, today: date) -> list[Unit]:
+def due_entries(notes: Notes, path: str, note: Note, rule: Rule, today: date) -> list[Unit]:
     """What `rule` moves out of a note now, in reading order."""
     entries = rule.entries(note)
-    if not _is_cog(shelf, path, note, entries):
+    if not _is_cog(notes, path, note, entries):
         return []
     # Bytes that are no text could change how the whole archive is read.
     due = [
@@ -166,10 +166,10 @@ def due_entries(shelf: Shelf, path: str, note: Note, rule: Rule, today: date) ->
     return sorted(due, key=lambda unit: unit.start)
 
 
-def _is_cog(shelf: Shelf, path: str, note: Note, entries: list[Unit]) -> bool:
+def _is_cog(notes: Notes, path: str, note: Note, entries: list[Unit]) -> bool:
     """A name is not enough: anyone may keep a `projects.md`."""
     folder = PurePosixPath(path.casefold()).parent.as_posix()
-    if l0_of(note) or any(domain.path == folder for domain in shelf.domains):
+    if l0_of(note) or any(domain.path == folder for domain in notes.domains):
         return True
     marked = [u for u in entries if u.entry.tags or u.entry.fields.keys() & {"done", "last"}]
     return len(marked) > len(entries) / 2

@@ -9,18 +9,18 @@ from pathlib import PurePosixPath
 
 from cogvec.core import Core, clear_errors
 from cogvec.editing import Draft, edit
+from cogvec.memory.domains import holder_of, known_domains
 from cogvec.memory.formats import header_lines
 from cogvec.memory.upkeep.glacier import archives_of, slug
 from cogvec.memory.upkeep.linking import anchor_key, link_name, timeline_of, words_of
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.rules import rules_for
-from cogvec.memory.upkeep.shelf import Shelf, parsed
 from cogvec.memory.upkeep.topics import events_of, on_topic
 from cogvec.memory.upkeep.units import Unit, find_units, undated
 from cogvec.schemas.discovery import find_candidates
 from cogvec.schemas.members import Member
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.indexer import Progress
-from cogvec_indexer.layout import domain_of
 from cogvec_indexer.markup import links_in, plain
 from cogvec_indexer.text import shorten
 
@@ -51,75 +51,76 @@ def raise_thread(core: Core, topic: str, progress: Progress | None = None) -> Th
         raise CogvecError("The topic has no words.")
     core.indexer.refresh(progress)
     core.indexer.embed(progress)
-    shelf = Shelf(core)
-    alike = [path for path in shelf.own() if slug(PurePosixPath(path).stem) == name]
-    existing = next((path for path in alike if _is_thread(shelf, path)), None)
-    found = on_topic(shelf, topic)
+    notes = Notes(core)
+    alike = [path for path in notes.own() if slug(PurePosixPath(path).stem) == name]
+    existing = next((path for path in alike if _is_thread(notes, path)), None)
+    found = on_topic(notes, topic)
     if not existing:
         named = [c for c in find_candidates(core) if c.name == name]
-        found = [member for candidate in named for member in events_of(shelf, candidate)] + found
-    events = [m for m in dict.fromkeys(found) if m.path != existing and shelf.is_inside(m.path)]
+        found = [member for candidate in named for member in events_of(notes, candidate)] + found
+    events = [m for m in dict.fromkeys(found) if m.path != existing and notes.is_inside(m.path)]
     del events[MAX_ENTRIES:]
     if not (events or existing):
         raise CogvecError(f"No dated entry is about {topic!r}. Try `cogvec recall` for its words.")
     events.sort(key=lambda member: (member.date, member.path, member.start_line))
-    path = existing or _new_path(shelf, name, events)
-    thread = edit(core, path, partial(_extend, shelf, topic, events))
+    path = existing or _new_path(notes, name, events)
+    thread = edit(core, path, partial(_extend, notes, topic, events))
     core.catch_up()
     return thread
 
 
-def _is_thread(shelf: Shelf, path: str) -> bool:
-    note = shelf.note(path)
+def _is_thread(notes: Notes, path: str) -> bool:
+    note = notes.note(path)
     spine = {anchor_key(section.trail[-1]) for section in note.sections[1:]}
-    return bool(spine & {"timeline", "currentstate"}) and not rules_for(shelf, path)
+    return bool(spine & {"timeline", "currentstate"}) and not rules_for(notes, path)
 
 
-def _new_path(shelf: Shelf, name: str, events: list[Member]) -> str:
+def _new_path(notes: Notes, name: str, events: list[Member]) -> str:
     """In the domain of most of its entries, and in `threads/` if the vault keeps them so."""
-    domain = Counter(domain_of(m.path, shelf.domains) for m in events).most_common(1)[0][0]
-    folder = PurePosixPath(next((d.path for d in shelf.domains if d.id == domain), domain))
+    domains = known_domains(notes.core)
+    domain = Counter(holder_of(m.path, domains) for m in events).most_common(1)[0][0]
+    folder = PurePosixPath(domain.path if domain else "")
     places = [folder / f"{name}.md", folder / "threads" / f"{name}.md"]
-    if any("threads" in path.casefold().split("/")[:-1] for path in shelf.paths):
+    if any("threads" in path.casefold().split("/")[:-1] for path in notes.paths):
         del places[0]
     for place in places:
-        path = shelf.spelled(str(place))
+        path = notes.spelled(str(place))
         # Under one of Cog's own names, a thread would be archived or overwritten.
-        is_reserved = rules_for(shelf, path) or name in ("index", "link-index", "hot-memory")
-        if shelf.is_inside(path) and not is_reserved and not (shelf.core.root / path).exists():
+        is_reserved = rules_for(notes, path) or name in ("index", "link-index", "hot-memory")
+        if notes.is_inside(path) and not is_reserved and not (notes.core.root / path).exists():
             return path
     raise CogvecError(f"The name {path} is taken, and not by a thread. Word the topic differently.")
 
 
-def _extend(shelf: Shelf, topic: str, events: list[Member], draft: Draft) -> Thread:
+def _extend(notes: Notes, topic: str, events: list[Member], draft: Draft) -> Thread:
     if created := not draft.lines:
         title = topic.replace("-", " ")
         title = title[0].upper() + title[1:]
-        draft.append(header_lines(shelf.form, f"Thread: {title}", title))
+        draft.append(header_lines(notes.form, f"Thread: {title}", title))
         draft.append(["", "## Current State", "", "## Timeline", "", "## Insights"])
-    elif not timeline_of(parsed(draft)).start:
+    elif not timeline_of(draft.parsed()).start:
         draft.append(["", "## Timeline"])
-    note = parsed(draft)
+    note = draft.parsed()
     timeline = timeline_of(note)
     listed = [unit for unit in find_units(note) if unit.start in timeline]
     last = max((n for n in timeline if note.lines[n].strip()), default=timeline.start - 1)
     places: dict[int, list[str]] = defaultdict(list)
-    for member in _unlisted(shelf, draft.path, listed, events):
+    for member in _unlisted(notes, draft.path, listed, events):
         day = date.fromisoformat(str(member.date)).toordinal()
         later = (unit.start for unit in listed if unit.day > day)
-        places[next(later, listed[-1].end if listed else last + 1)].append(_line(shelf, member))
+        places[next(later, listed[-1].end if listed else last + 1)].append(_line(notes, member))
     for place in sorted(places, reverse=True):
         draft.splice(place, place, [""] * (not listed) + places[place])
     return Thread(draft.path, created, [line for n in sorted(places) for line in places[n]])
 
 
-def _unlisted(shelf: Shelf, path: str, listed: list[Unit], events: list[Member]) -> list[Member]:
+def _unlisted(notes: Notes, path: str, listed: list[Unit], events: list[Member]) -> list[Member]:
     """A person may reword a line, so each stands for the likest entry of its day and source."""
-    names, left = shelf.names(), list(events)
+    names, left = notes.names(), list(events)
     claims = []
     for unit in listed:
         cited = {names.resolve(target, path) or "" for target in links_in(unit.text)}
-        cited |= {archive for home in cited for archive in archives_of(shelf, home)}
+        cited |= {archive for home in cited for archive in archives_of(notes, home)}
         day, words = date.fromordinal(unit.day or 1).isoformat(), words_of(undated(unit.text))
         for member in (member for member in events if member.date == day):
             theirs = words_of(_excerpt(member))
@@ -145,8 +146,8 @@ def _excerpt(member: Member) -> str:
     )
 
 
-def _line(shelf: Shelf, member: Member) -> str:
+def _line(notes: Notes, member: Member) -> str:
     # Cog's v2 links to whole notes only.
-    has_anchor = shelf.form != "v2" and not _MARKUP.search(member.link.partition("#")[2])
+    has_anchor = notes.form != "v2" and not _MARKUP.search(member.link.partition("#")[2])
     target = member.link if has_anchor and member.scope == "section" else link_name(member.path)
     return f"- {member.date}: {_excerpt(member)} [[{target}]]"

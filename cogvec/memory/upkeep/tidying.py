@@ -13,9 +13,9 @@ from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.indexes import rebuild, tables
 from cogvec.memory.upkeep.journal import Journal
 from cogvec.memory.upkeep.moving import Move, finish_move, move_due
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.relink import Relink, Relinker
 from cogvec.memory.upkeep.rules import Rule, rules_for
-from cogvec.memory.upkeep.shelf import Shelf
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import Problem
 
@@ -41,36 +41,36 @@ class Changes:
 def tidy(core: Core, apply: bool = False, today: date | None = None) -> Changes:
     """Archive, mend links and rebuild indexes. Without `apply`, nothing is written."""
     with writing(core) if apply else nullcontext():
-        return _Run(Shelf(core, writes=apply), today or date.today()).changes()
+        return _Run(Notes(core, writes=apply), today or date.today()).changes()
 
 
 class _Run:
-    def __init__(self, shelf: Shelf, today: date) -> None:
-        self.shelf, self.today = shelf, today
+    def __init__(self, notes: Notes, today: date) -> None:
+        self.notes, self.today = notes, today
         self.skipped: dict[str, str] = {}
 
     def changes(self) -> Changes:
-        shelf = self.shelf
+        notes = self.notes
         moves = self.moves()
         links = self.links()
         indexes = [
             table.path
-            for table in tables(shelf)
-            if self.attempt(table.path, partial(rebuild, shelf, table, self.today))
+            for table in tables(notes)
+            if self.attempt(table.path, partial(rebuild, notes, table, self.today))
         ]
-        if shelf.writes:
-            for folder in {(shelf.core.root / path).parent for path in shelf.own()}:
+        if notes.writes:
+            for folder in {(notes.core.root / path).parent for path in notes.own()}:
                 with suppress(OSError):
                     sweep(folder)
         skipped = [Problem(path, cause) for path, cause in self.skipped.items()]
-        return Changes(shelf.writes, moves, links, indexes, skipped, shelf.diff())
+        return Changes(notes.writes, moves, links, indexes, skipped, notes.diff())
 
     def moves(self) -> list[Move]:
-        ruled = {path: rules for path in self.shelf.own() if (rules := rules_for(self.shelf, path))}
+        ruled = {path: rules for path in self.notes.own() if (rules := rules_for(self.notes, path))}
         moves: list[Move] = []
         # Open moves go first: they count on what their archives held when they began.
         for path in ruled:
-            moves += self.attempt(path, partial(finish_move, self.shelf, path, self.today)) or []
+            moves += self.attempt(path, partial(finish_move, self.notes, path, self.today)) or []
         for path, rules in ruled.items():
             for rule in rules:
                 if path not in self.skipped:
@@ -79,17 +79,17 @@ class _Run:
 
     def move(self, path: str, rule: Rule) -> list[Move]:
         """An edit made meanwhile stops a move as a kill does, and is mended the same way."""
-        resumed = finish_move(self.shelf, path, self.today) if self.shelf.writes else []
-        return resumed + move_due(self.shelf, path, rule, self.today)
+        resumed = finish_move(self.notes, path, self.today) if self.notes.writes else []
+        return resumed + move_due(self.notes, path, rule, self.today)
 
     def links(self) -> list[Relink]:
         # An open move knows its entries by their text, which must stay as it is.
-        if any(Journal(self.shelf.core, path).is_open for path in self.skipped):
+        if any(Journal(self.notes.core, path).is_open for path in self.skipped):
             return []
-        if not any(archives_of(self.shelf, path) for path in self.shelf.own()):
+        if not any(archives_of(self.notes, path) for path in self.notes.own()):
             return []
-        relinker = Relinker(self.shelf)
-        mended = (self.attempt(p, partial(relinker.mend, p)) for p in self.shelf.written())
+        relinker = Relinker(self.notes)
+        mended = (self.attempt(p, partial(relinker.mend, p)) for p in self.notes.written())
         return [link for links in mended for link in links or []]
 
     def attempt(self, path: str, action: Callable[[], T]) -> T | None:

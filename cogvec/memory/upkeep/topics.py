@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from cogvec.memory.upkeep.linking import timeline_of
-from cogvec.memory.upkeep.shelf import Shelf
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.units import opening_day
 from cogvec.schemas.discovery import Candidate
 from cogvec.schemas.members import Member, Unit, read_units
@@ -35,25 +35,25 @@ class Topic:
     """What to run to act on it."""
 
 
-def is_event(shelf: Shelf, member: Member) -> bool:
+def is_event(notes: Notes, member: Member) -> bool:
     """Whether it is a first telling of what happened on a day. Tasks and plans have dates too."""
     is_past = member.date is not None and member.date <= date.today().isoformat()
     is_told = member.scope != "entry" or bool(opening_day(member.text))
-    return is_past and is_told and not is_in_timeline(shelf, member)
+    return is_past and is_told and not is_in_timeline(notes, member)
 
 
-def events_of(shelf: Shelf, candidate: Candidate) -> list[Member]:
+def events_of(notes: Notes, candidate: Candidate) -> list[Member]:
     """Oldest first."""
-    events = [member for member in candidate.members if is_event(shelf, member)]
+    events = [member for member in candidate.members if is_event(notes, member)]
     return sorted(events, key=lambda member: (member.date, member.path, member.start_line))
 
 
-def on_topic(shelf: Shelf, topic: str) -> list[Member]:
+def on_topic(notes: Notes, topic: str) -> list[Member]:
     """The events that name a topic or lie close to it, closest first."""
-    indexer, topic = shelf.core.indexer, topic.replace("-", " ")
+    indexer, topic = notes.core.indexer, topic.replace("-", " ")
     _, units, vectors = read_units(indexer)
     cosines = (vectors @ indexer.model.embed_query(topic)).tolist()
-    scored = [(c, u) for c, u in zip(cosines, units, strict=True) if is_event(shelf, u.member)]
+    scored = [(c, u) for c, u in zip(cosines, units, strict=True) if is_event(notes, u.member)]
     scored.sort(key=lambda pair: -pair[0])
     near = max(_RELATED, _NEAR_BEST * scored[0][0]) if scored else _RELATED
     return [u.member for c, u in scored if c >= near or _names(u, topic, c >= _RELATED)]
@@ -72,38 +72,38 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def is_in_timeline(shelf: Shelf, member: Member) -> bool:
+def is_in_timeline(notes: Notes, member: Member) -> bool:
     """Whether it is a line of a thread's timeline."""
-    return member.start_line - 1 in timeline_of(shelf.note(member.path))
+    return member.start_line - 1 in timeline_of(notes.note(member.path))
 
 
-def topic_of(shelf: Shelf, candidate: Candidate, events: list[Member], command: str = "") -> Topic:
+def topic_of(notes: Notes, candidate: Candidate, events: list[Member], command: str = "") -> Topic:
     """`events` is not empty. Unless another is given, the command raises a thread."""
     return Topic(
         candidate.name,
         candidate.terms,
         str(events[0].date),
         str(events[-1].date),
-        sorted({domain_of(member.path, shelf.domains) for member in events} - {""}),
+        sorted({domain_of(member.path, notes.domains) for member in events} - {""}),
         [f"{member.path}:{member.start_line}" for member in events],
         command or f"cogvec thread raise {candidate.name}",
     )
 
 
-def suggest(shelf: Shelf, candidates: list[Candidate]) -> tuple[list[Topic], list[Topic]]:
+def suggest(notes: Notes, candidates: list[Candidate]) -> tuple[list[Topic], list[Topic]]:
     """The topics that are due for a thread, and those due for a pattern, by Cog's rules."""
     threads, patterns = [], []
-    stems = {PurePosixPath(path).stem.casefold() for path in shelf.paths}
+    stems = {PurePosixPath(path).stem.casefold() for path in notes.paths}
     for candidate in candidates:
-        if len(events := events_of(shelf, candidate)) < MIN_ENTRIES:
+        if len(events := events_of(notes, candidate)) < MIN_ENTRIES:
             continue
-        topic = topic_of(shelf, candidate, events)
+        topic = topic_of(notes, candidate, events)
         span = date.fromisoformat(topic.last) - date.fromisoformat(topic.first)
-        has_thread = any(is_in_timeline(shelf, member) for member in candidate.members)
+        has_thread = any(is_in_timeline(notes, member) for member in candidate.members)
         if span.days >= _THREAD_DAYS and not has_thread and candidate.name not in stems:
             threads.append(topic)
         names = {PurePosixPath(member.path).name.casefold() for member in candidate.members}
         observed = sum(member.scope == "entry" for member in events)
         if observed >= MIN_ENTRIES and span.days and "patterns.md" not in names:
-            patterns.append(topic_of(shelf, candidate, events, candidate.command))
+            patterns.append(topic_of(notes, candidate, events, candidate.command))
     return threads, patterns

@@ -89,10 +89,16 @@ def test_only_what_was_said_is_kept(project, archive):
 
 
 def test_only_this_projects_sessions_are_read(project, archive):
-    for place in (project, project / "src", project.with_name("app-src"), project.with_name("x")):
+    tree, record = project.with_name("tree"), project / ".git/worktrees/tree"
+    for folder in (tree, record):
+        folder.mkdir(parents=True)
+    (tree / ".git").write_text(f"gitdir: {record}\n")
+    (record / "commondir").write_text("../..\n")
+    (record / "gitdir").write_text(f"{tree}/.git\n")
+    for place in (project, project / "src", tree, *map(project.with_name, ("app-src", "x"))):
         transcript_in(place, place.name).write_text(said(f"In {place.name}", cwd=str(place)))
     run("ingest")
-    assert sorted(kept(archive)) == ["In app", "In src"]
+    assert sorted(kept(archive)) == ["In app", "In src", "In tree"]
     assert run("ingest", "missing").exit_code == 1
 
 

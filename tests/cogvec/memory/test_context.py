@@ -47,7 +47,9 @@ def test_what_is_expired_withheld_or_secret_stays_out(vault):
 
 
 def test_a_question_about_oneself_is_answered(vault):
-    assert "Vim" in vault.context("what editor do I use?")
+    block = vault.context("what editor do I use?")
+    assert "Vim" in block
+    assert "garage" not in block
 
 
 @pytest.mark.parametrize("text", ["", "thanks!", "What is the capital of Mongolia?"])

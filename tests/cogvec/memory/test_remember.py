@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from cogvec import CogvecError, Vault
 from cogvec.cli import main
 from cogvec.memory.entry import NewEntry
+from cogvec.memory.remember import _ended
 from cogvec.memory.wording import one_line
 from cogvec_indexer.parse import parse_note
 
@@ -72,7 +73,7 @@ def test_an_update_shows_the_earlier_entry_and_can_end_it(vault):
     assert (again.stored, [entry.ref for entry in again.superseded]) == (False, [old.ref])
     hits = vault.recall("when does the retro start on Fridays?")
     assert hits[0].ref == new.ref
-    assert all(hit.status != "current" for hit in hits if "9:30" in hit.text)
+    assert [hit.status for hit in hits if "retro starts at 9:30" in hit.text] == ["superseded"]
     assert "9:30" in (vault.root / old.path).read_text()
     before = files_of(vault.root)
     with pytest.raises(CogvecError, match="changed or is gone"):
@@ -107,6 +108,7 @@ def test_tasks_are_filed_as_open_and_listed_by_due_date_then_priority(vault):
         ([" \n\u200b"], "empty"),
         (["ok, thanks!"], "noise"),
         (["..."], "noise"),
+        (["Thanks, that worked!"], "noise"),
         (["asdfgh qwerty"], "noise"),
         (["test 123"], "noise"),
         (["The admin password is hunter2"], "secret"),
@@ -146,6 +148,33 @@ def test_a_note_keeps_its_bytes_and_a_new_one_follows_the_vault(write, encoding)
     created = (root / "Work/action-items.md").read_bytes().decode(encoding)
     assert created.startswith('---\r\nl0: "Work: open and finished tasks"\r\n---\r\n')
     assert "Buy soup" in run(root, "tasks").stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "line", "ended"),
+    [
+        ("observation", "- 2026-01-01 [a]: Hi <!-- x -->", "- ~~2026-01-01 [a]: Hi~~ <!-- x --> U"),
+        ("text", "We ship on Fridays.", "~~We ship on Fridays.~~ U"),
+        ("task", "- [ ] Oil it | pri:low", "- [-] Oil it | pri:low U"),
+        ("fact", "- car: V60 | until: | kind:x", "- car: V60 | kind:x | until:2026-05-02"),
+    ],
+)
+def test_an_ended_entry_keeps_its_format(kind, line, ended):
+    marked = _ended(line, kind, date(2026, 5, 2))
+    assert marked == ended.replace("U", "<!-- until:2026-05-01 -->")
+    entry = parse_note("a.md", marked).sections[0].blocks[0].entry
+    assert (entry.kind, entry.valid_until) == (kind, date(2026, 5, 2).toordinal())
+
+
+def test_a_deadline_may_be_a_weekday_or_a_span():
+    due = [NewEntry.parse("Call Ann", due=day).due for day in ("3d", "in 2 weeks", "Fri")]
+    assert due[:2] == [TODAY + timedelta(3), TODAY + timedelta(14)]
+    assert (due[2].isoweekday(), 0 <= (due[2] - TODAY).days < 7) == (5, True)
+
+
+def test_a_domain_takes_nothing_from_the_top_folder_that_is_unlike_it(write):
+    root = write({"observations.md": "# Notes\n", "car/observations.md": "# Car\n"})
+    assert Vault.open(root).remember("Ann prefers green tea").path == "observations.md"
 
 
 def test_an_entry_that_an_open_fence_would_hide_is_refused(write):
@@ -191,8 +220,11 @@ from cogvec.memory.entry import NewEntry, add_entry
 def add(n):
     core = Core(Path({str(root)!r}), Home.locate())
     start.wait()
-    for k in (n, 0):  # all of them also race to store the same one
-        add_entry(core, NewEntry(f"Fact number {{k}}."), Domain("work", "work"), date(2026, 1, 1))
+    domains, day = [Domain(name, name) for name in ("work", "a", "b")], date(2026, 1, 1)
+    add_entry(core, NewEntry(f"Fact number {{n}}."), domains[0], day)
+    # All of them also race to store the same words, each in its own way.
+    same = NewEntry("Shared fact" + "." * (n % 2), tags=(f"tag{{n}}",))
+    add_entry(core, same, domains[1 + n % 2], day, domains)
 
 start = (forking := multiprocessing.get_context("fork")).Barrier(20)
 processes = [forking.Process(target=add, args=[n]) for n in range(20)]
@@ -203,6 +235,7 @@ processes = [forking.Process(target=add, args=[n]) for n in range(20)]
     lines = (root / "work/observations.md").read_text().splitlines()
     assert lines[:3] == ["<!-- L0: Work: dated observations -->", "# Work: observations", ""]
     assert sorted(lines[3:]) == sorted(f"- 2026-01-01 [work]: Fact number {n}." for n in range(20))
+    assert b"".join(files_of(root).values()).count(b"Shared fact") == 1
 
 
 def test_the_template_lays_out_domains_and_overwrites_nothing(write):
@@ -216,4 +249,5 @@ def test_the_template_lays_out_domains_and_overwrites_nothing(write):
     vault = Vault.init(root, template="cog", domains=["garden"])
     assert vault.remember("The tomatoes need more water").path == "garden/observations.md"
     assert vault.remember("Acme pays late").path == "work/acme/observations.md"
+    assert vault.remember("Never force-push to main").path == "work/acme/observations.md"
     assert (vault.tasks(), vault.index().problems) == ([], [])

@@ -1,11 +1,16 @@
 import subprocess
+import time
+from contextlib import closing
 
 import pytest
 
 from cogvec.attention.events import instance_name
+from cogvec.attention.history import History, TurnRecord
 from cogvec.home import Home
 from cogvec.pool.entries import Author, Message
+from cogvec.pool.presence import Presence
 from cogvec.pool.project import Project, covers, named_paths
+from cogvec.pool.status import pool_status
 from cogvec.pool.store import Pool
 from cogvec_eval.bench.pool import survival
 
@@ -40,6 +45,18 @@ def test_worktrees_share_a_pool_and_namesakes_do_not(tmp_path):
         assert [entry.affects for entry in pool.entries()] == ["src/login.py"]
         assert pool.project.relative(tree / "src/login.py") == "src/login.py"
         assert pool.project.relative(other / "src/login.py") is None
+        turns = []
+        for author, root in ((Author("A", "a"), main), (Author("B", "b"), tree)):
+            Presence(pool.database, pool.project).hear(author)
+            vault = str(root / "memory")
+            turns.append(
+                TurnRecord(1, time.time(), *vars(author).values(), "", vault, hot=["x.md"])
+            )
+        with closing(History(Home.locate())) as history:
+            history.add(turns, 1)
+        assert [note.instances for note in pool_status(pool, Home.locate()).shared_hot] == [
+            ["A", "B"]
+        ]
     with Pool.open(Home.locate(), other) as pool:
         assert pool.entries() == []
 
@@ -128,6 +145,7 @@ def test_bad_posts_are_refused_with_their_cause(cli, report):
     assert "topic is missing" in cli(*POST, " \n").stderr
     assert "over 4,000" in cli(*POST, "x", "--summary", "y" * 4_001).stderr
     assert cli("pool", "list", "--since", "soon").exit_code == 2
+    assert cli("pool", "list", "--since", "Yesterday").exit_code == 0
     assert report("pool", "list") == {"entries": []}
 
 

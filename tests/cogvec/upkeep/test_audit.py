@@ -4,13 +4,13 @@ from cogvec.core import Core
 from cogvec.home import Home
 from cogvec.memory.upkeep import repeats
 from cogvec.memory.upkeep.audit import audit
-from cogvec.memory.upkeep.shelf import Shelf
+from cogvec.memory.upkeep.notes import Notes
 
 
 @pytest.fixture
 def found(cog, write):
     def findings(files, kind):
-        listed = audit(Shelf(Core(write(files), Home.locate())), cog.today)
+        listed = audit(Notes(Core(write(files), Home.locate())), cog.today)
         return [finding for finding in listed if finding.kind == kind]
 
     return findings
@@ -110,5 +110,5 @@ def test_one_fact_in_two_notes_is_found_among_others(cog, write, monkeypatch, em
             "chores.md": "".join(f"- Ask Tom to {chore}\n" for chore in chores.split(", ")),
         }
     )
-    findings = repeats.find_repeats(Shelf(Core(root, Home.locate())), cog.today)
+    findings = repeats.find_repeats(Notes(Core(root, Home.locate())), cog.today)
     assert [(f.path, f.line, f.target) for f in findings] == [("hot-memory.md", 3, "ops.md:3")]

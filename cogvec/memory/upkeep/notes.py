@@ -1,0 +1,108 @@
+"""The vault's notes as upkeep sees them: parsed on demand, without the model or the index."""
+
+import copy
+import difflib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from cogvec.core import Core
+from cogvec.editing import Draft, spelled
+from cogvec.links import Names
+from cogvec.memory.formats import format_of
+from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.frontmatter import stated_summary
+from cogvec_indexer.layout import is_generated
+from cogvec_indexer.parse import Note, parse_note
+from cogvec_indexer.scan import read_file
+from cogvec_indexer.text import decode, is_binary
+
+
+class Notes:
+    """Unless it `writes`, changes stay in memory, so that a trial runs the very same steps."""
+
+    def __init__(self, core: Core, writes: bool = False) -> None:
+        self.core, self.writes = core, writes
+        listing = core.scanner().scan()
+        self.domains, self.form = listing.domains, format_of(core.root)
+        self.paths = set(listing.digests)
+        self._outside = {path for path in self.paths if not self.is_inside(path)}
+        self._notes: dict[str, Note] = {}
+        self._drafts: dict[str, Draft] = {}
+        self._before: dict[str, list[str]] = {}
+
+    def own(self) -> list[str]:
+        """The notes that lie in the vault itself, not in a further source or behind a link."""
+        return sorted(self.paths - self._outside)
+
+    def written(self, under: str = "") -> list[str]:
+        """The vault's own notes that hold text and are not generated. `under` is in lower case."""
+        return [
+            path
+            for path in self.own()
+            if path.casefold().startswith(under)
+            and (lines := self.note(path).lines)
+            and not is_generated(path, "\n".join(lines[:50]))
+        ]
+
+    def names(self) -> Names:
+        """Resolves links as the index does, among the notes as they now stand."""
+        aliases = [
+            (alias, path) for path in sorted(self.paths) for alias in self.note(path).header.aliases
+        ]
+        return Names(self.paths, aliases)
+
+    def is_inside(self, path: str) -> bool:
+        """Whether `path` really leads to a place in the vault."""
+        return Path(os.path.realpath(self.core.root / path)).is_relative_to(self.core.root)
+
+    def spelled(self, path: str) -> str:
+        """`path`, in the letter case of whatever part of it exists already."""
+        return spelled(self.core.root, path)
+
+    def note(self, path: str) -> Note:
+        """One note. It is empty if it cannot be read, which `status` reports."""
+        if path not in self._notes:
+            try:
+                text = decode(read_file(self.core.root / path))
+            except OSError:
+                text = ""
+            self._notes[path] = parse_note(path, "" if is_binary(text) else text)
+        return self._notes[path]
+
+    def draft(self, path: str, like: Draft | None = None) -> Draft:
+        """A note to change. Nothing comes of that until it is `put` back."""
+        if not self.is_inside(path):
+            raise CogvecError(f"{path} lies outside the vault, where upkeep never writes.")
+        if path in self._drafts and not self.writes:
+            return copy.deepcopy(self._drafts[path])
+        draft = Draft(self.core, path, like)
+        self._before.setdefault(path, draft.lines)
+        return draft
+
+    def put(self, draft: Draft, via: Path | None = None) -> None:
+        """Make a draft the note."""
+        if self.writes:
+            draft.save(via)
+        self._drafts[draft.path], self._notes[draft.path] = draft, draft.parsed()
+        self.paths.add(draft.path)
+
+    def diff(self) -> str:
+        """All changes so far, as a unified diff."""
+        return "".join(f"{line}\n" for path in sorted(self._drafts) for line in self._diff(path))
+
+    def _diff(self, path: str) -> Iterator[str]:
+        before, after = self._before[path], self._drafts[path].lines
+        old = f"a/{path}" if before else "/dev/null"
+        return difflib.unified_diff(before, after, old, f"b/{path}", lineterm="")
+
+
+def l0_of(note: Note) -> str:
+    """The summary that a note states in one of Cog's ways, if any."""
+    comments = map(stated_summary, note.lines[: note.header.length + 5])
+    return note.header.first("l0") or next(filter(None, comments), "")
+
+
+def summary_of(note: Note) -> str:
+    """The summary that a note states in any way."""
+    return l0_of(note) or note.header.first("summary", "description")
