@@ -1,21 +1,20 @@
-"""The links between notes, resolved as Cog and Obsidian resolve them."""
+"""The links between notes."""
 
-import posixpath
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cogvec.names import Names, endings_of, names_in
 from cogvec_indexer.catalog import Catalog
-from cogvec_indexer.chunk import SKIPPED
 from cogvec_indexer.postings import Rows
+
+__all__ = ["Graph", "Link", "Links", "Names", "names_in"]
 
 
 @dataclass(frozen=True)
@@ -37,64 +36,6 @@ class Links:
     path: str
     out: list[Link]
     back: list[Link]
-
-
-class Names:
-    """Every name that a note goes by: its path, each tail of that, and its aliases."""
-
-    def __init__(self, paths: Iterable[str], aliases: Iterable[tuple[str, str]]) -> None:
-        """`aliases` pairs each with its note."""
-        self.paths = set(paths)
-        self._paths = {_fold(path): path for path in sorted(self.paths, reverse=True)}
-        self._short: dict[str, list[str]] = defaultdict(list)
-        for name, path in self._paths.items():
-            steps = name.split("/")
-            for skipped in range(1, len(steps)):
-                self._short["/".join(steps[skipped:])].append(path)
-        self._aliases = {_fold(alias): path for alias, path in aliases}
-        self._also: dict[str, list[str]] = defaultdict(list)
-        for alias, path in self._aliases.items():
-            self._also[path].append(alias)
-
-    def resolve(self, target: str, source: str = "") -> str | None:
-        """The note that `target` names, as seen from the note `source`."""
-        name = target.partition("#")[0].strip().replace("\\", "/")
-        if not name:
-            return source or None
-        from_root = posixpath.normpath(name.lstrip("/"))
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), name))
-        for path in (beside, from_root) if name.startswith(".") else (from_root, beside):
-            if found := path if path in self.paths else self._paths.get(_fold(path)):
-                return found
-        if named := self.candidates(from_root):
-            return min(named, key=lambda p: (-len(posixpath.commonprefix([p, source])), len(p), p))
-        return self._aliases.get(_fold(name))
-
-    def candidates(self, name: str) -> list[str]:
-        """The notes in subfolders that a short name could mean."""
-        return [] if _fold(name) in self._paths else self._short.get(_fold(name), [])
-
-    def endings(self, path: str) -> set[str]:
-        """How any link to a note ends."""
-        return {_ending(name) for name in (_fold(path), *self._also.get(path, ()))} | {""}
-
-
-def names_in(catalog: Catalog) -> Names:
-    """The names of the indexed notes."""
-    return catalog.derive(_names)
-
-
-_known: WeakKeyDictionary[Catalog, tuple[list[tuple[str, str]], Names]] = WeakKeyDictionary()
-
-
-def _names(catalog: Catalog) -> Names:
-    """Most edits leave every name as it was."""
-    skipped = np.flatnonzero(catalog.live & (catalog.numbers["level"] == SKIPPED))
-    paths = catalog.notes.keys() - {catalog.value("path", row) for row in skipped}
-    aliases = [(alias, path) for path, _, alias in catalog.listed("aliases")]
-    if catalog not in _known or (_known[catalog][0], _known[catalog][1].paths) != (aliases, paths):
-        _known[catalog] = aliases, Names(paths, aliases)
-    return _known[catalog][1]
 
 
 class Graph:
@@ -152,9 +93,8 @@ class _Written:
         self._folder_of = pc.index_in(folder, folder.unique()).to_numpy()
         self._by_ending: dict[str, list[int]] = defaultdict(list)
         for code, written in enumerate(self._names):
-            if written := written.strip().replace("\\", "/"):
-                for form in {_ending(_fold(written)), _ending(_fold(posixpath.normpath(written)))}:
-                    self._by_ending[form].append(code)
+            for ending in endings_of(written):
+                self._by_ending[ending].append(code)
 
     def leading_to(
         self, path: str, endings: set[str], resolve: Callable[[str, str], str | None]
@@ -188,14 +128,3 @@ class _ByNote(Mapping[str, list[Link]]):
 
 
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|canvas)(?:#|$)", re.IGNORECASE)
-
-
-def _ending(name: str) -> str:
-    """The last step of a folded name. Empty if that depends on the folder, as `..` does."""
-    return name.rpartition("/")[2].strip(".")
-
-
-def _fold(name: str) -> str:
-    return (
-        unicodedata.normalize("NFC", name).casefold().removesuffix(".md").removesuffix(".markdown")
-    )

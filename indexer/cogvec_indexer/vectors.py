@@ -61,12 +61,16 @@ class VectorIndex:
 
     def get(self, rows: Rows) -> Floats:
         """The vectors of some rows."""
+        return self._widened(self.halves(rows))
+
+    def halves(self, rows: Rows) -> Halves:
+        """The same, as they are stored."""
         if not self.settled_rows:
-            return self._widened(self.slots()[rows])
+            return self.slots()[rows]
         vectors = self._settled.vectors.take(rows, axis=0, mode="clip")
         later = rows >= self.settled_rows
         vectors[later] = self.slots()[rows[later] - self.settled_rows]
-        return self._widened(vectors)
+        return vectors
 
     def search(self, query: Floats, count: int, allowed: Mask) -> Rows:
         """The nearest of the allowed rows, nearest first. The filter applies before the cut."""

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from cogvec import Vault
+from cogvec.attention.sendable import sendable
+from cogvec.recall.filters import Filters
 from cogvec_indexer import snapshot
 from cogvec_indexer.scan import Scanner
 from cogvec_indexer.vectors import Settled, VectorIndex
@@ -61,6 +63,33 @@ def test_a_snapshot_answers_as_the_store_does_whatever_befalls_it(write, home, m
     with Vault.open(root) as vault:
         vault.forget(vault.recall("cardamom")[0].ref)
     assert not any(b"Cardamom" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def test_an_edited_catalog_answers_as_a_fresh_one(write):
+    def view(vault):
+        links = [vault.links(path) for path in vault.notes()]
+        catalog = vault._core.indexer.catalog
+        masks = sendable(catalog, Filters(), "claude"), Filters(tags=("food",)).allowed(catalog)
+        return (
+            [(sorted(map(repr, each.out)), sorted(map(repr, each.back))) for each in links],
+            [sorted(catalog.value("text", row) for row in np.flatnonzero(mask)) for mask in masks],
+        )
+
+    root = write(
+        NOTES | {"a/hub.md": "[[Oven]], [[buns#Heat]], [x](../pump.md), [[new]], [[#Top]]"}
+    )
+    with Vault.open(root) as kept:
+        views = [view(kept)]
+        for change in (
+            {"buns.md": "---\naliases: [oven]\ntags: food\n---\nBake. [[hub]]"},
+            {"b/new.md": "New, as [[a/hub]] says.", "CLAUDE.md": "Already loaded."},
+            {"buns.md": "---\ninject: false\n---\nPrivate.", "pump.md": b"\0\1\2" * 99},
+        ):
+            write(change)
+            views.append(view(kept))
+            with Vault.open(root) as fresh:
+                assert views[-1] == view(fresh) != views[-2]
+        assert [link.target for link in kept.links("buns.md").back] == ["buns#Heat"]
 
 
 def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path):

@@ -56,19 +56,17 @@ class Result:
 
 def measure(vault: Path, queries: Sequence[str], prompts: int, recalls: int, edits: int) -> Result:
     """Runs on a copy of the vault, under a daemon of its own."""
-    with _scratch_copy(vault) as root:
+    with scratch_copy(vault) as root:
         with Vault.open(root) as copy:
             notes = copy.index().notes
-        start_ms = _milliseconds(_cogvec, "daemon", "start")
-        if not (client := Client.find()):
-            raise CogvecError("The daemon started, and left no address.")
-        bare, hook, answered = _time_hook(list(islice(cycle(queries), prompts)))
+        client, start_seconds = started_daemon()
+        bare, hook, answered = time_hook(list(islice(cycle(queries), prompts)))
         recall = [
-            _milliseconds(_cogvec, "recall", "--", query)
+            milliseconds(run_cogvec, "recall", "--", query)
             for query in islice(cycle(reversed(queries)), recalls)
         ]
-        edit = [_milliseconds(_edit_and_recall, client, root) for _ in range(edits)]
-        resident_kb = int(_run("ps", "-o", "rss=", "-p", str(client.pid)))
+        edit = [milliseconds(_edit_and_recall, client, root) for _ in range(edits)]
+        resident = resident_mb(client)
     return Result(
         notes=notes,
         prompts=prompts,
@@ -80,13 +78,13 @@ def measure(vault: Path, queries: Sequence[str], prompts: int, recalls: int, edi
         recall_ms=statistics.median(recall),
         recall_p95_ms=float(np.percentile(recall, 95)),
         edit_ms=max(edit),
-        start_seconds=start_ms / 1000,
-        resident_mb=resident_kb * 1024 / 1e6,
+        start_seconds=start_seconds,
+        resident_mb=resident,
     )
 
 
 @contextmanager
-def _scratch_copy(vault: Path) -> Iterator[Path]:
+def scratch_copy(vault: Path) -> Iterator[Path]:
     """A trusted copy in a home of its own. It inherits the vault's index, if there is one."""
     index = Home.locate().index_folder(vault.resolve())
     with tempfile.TemporaryDirectory(prefix="cogvec-bench-") as scratch:
@@ -95,15 +93,36 @@ def _scratch_copy(vault: Path) -> Iterator[Path]:
         if index.is_dir():
             shutil.copytree(index, home.index_folder(root))
         home.set_trust(root, True)
-        variables = {"COGVEC_HOME": str(home.folder), "COGVEC_VAULT": str(root)}
-        with patch.dict(os.environ, variables | {"COGVEC_NO_DAEMON": "", "COGVEC_OFF": ""}):
-            try:
-                yield root
-            finally:
-                stop_daemon()
+        with own_daemon(home, root):
+            yield root
 
 
-def _time_hook(prompts: list[str]) -> tuple[list[float], list[float], int]:
+@contextmanager
+def own_daemon(home: Home, root: Path) -> Iterator[None]:
+    """Commands and hooks within go to this home and vault. A daemon that they start is stopped."""
+    variables = {"COGVEC_HOME": str(home.folder), "COGVEC_VAULT": str(root)}
+    with patch.dict(os.environ, variables | {"COGVEC_NO_DAEMON": "", "COGVEC_OFF": ""}):
+        try:
+            yield
+        finally:
+            stop_daemon()
+
+
+def started_daemon() -> tuple[Client, float]:
+    """A new daemon, and the seconds until it was ready."""
+    stop_daemon()
+    seconds = milliseconds(run_cogvec, "daemon", "start") / 1000
+    if not (client := Client.find()):
+        raise CogvecError("The daemon started, and left no address.")
+    return client, seconds
+
+
+def resident_mb(client: Client) -> float:
+    """The daemon's memory, with the pages of the files that it has mapped."""
+    return int(run("ps", "-o", "rss=", "-p", str(client.pid))) * 1024 / 1e6
+
+
+def time_hook(prompts: list[str]) -> tuple[list[float], list[float], int]:
     """Time both sides in turns, so that other load on the machine falls on both alike."""
     bare, hook, answered = [], [], 0
     for first in range(0, len(prompts), PROMPTS_PER_CONVERSATION):
@@ -111,7 +130,7 @@ def _time_hook(prompts: list[str]) -> tuple[list[float], list[float], int]:
         trial = Trial([*hook_program(), "--deadline", "25"], "claude", "bench")
         trial.send("start", source="startup")
         for prompt in prompts[first : first + PROMPTS_PER_CONVERSATION]:
-            bare.append(_milliseconds(_run, sys.executable, "-c", "pass"))
+            bare.append(milliseconds(run, sys.executable, "-c", "pass"))
             start = time.perf_counter()
             answered += bool(trial.send("prompt", prompt=prompt))
             hook.append(1000 * (time.perf_counter() - start))
@@ -126,23 +145,23 @@ def _edit_and_recall(client: Client, root: Path) -> None:
     with (root / note["hits"][0]["path"]).open("a", encoding="utf-8") as stream:
         stream.write(f"\n\nThe ticket for this change is {word}.\n")
     while time.monotonic() < deadline:
-        answer = json.loads(_cogvec("recall", word, "--json"))
+        answer = json.loads(run_cogvec("recall", word, "--json"))
         if answer["complete"] and any(word in hit["text"] for hit in answer["hits"]):
             return
     raise CogvecError(f"An edit did not show within {PATIENCE_SECONDS:g} s.")
 
 
-def _milliseconds(action: Callable[..., object], *arguments: Any) -> float:
+def milliseconds(action: Callable[..., object], *arguments: Any) -> float:
     start = time.perf_counter()
     action(*arguments)
     return 1000 * (time.perf_counter() - start)
 
 
-def _cogvec(*arguments: str) -> bytes:
-    return _run(sys.executable, "-c", "from cogvec.cli import main; main()", *arguments)
+def run_cogvec(*arguments: str) -> bytes:
+    return run(sys.executable, "-c", "from cogvec.cli import main; main()", *arguments)
 
 
-def _run(*command: str) -> bytes:
+def run(*command: str) -> bytes:
     done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode:
         raise CogvecError(done.stderr.decode(errors="replace").strip().removeprefix("Error: "))

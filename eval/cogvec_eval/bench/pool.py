@@ -109,7 +109,7 @@ def latency(vault: Path, queries: list[str], entries: int) -> Figures:
     """The whole hook with an empty pool, then while a full one is embedded, then afterwards."""
     from cogvec import Vault
     from cogvec.pool.search import search_pool
-    from cogvec_eval.bench.hook import _scratch_copy, _time_hook
+    from cogvec_eval.bench.hook import scratch_copy, time_hook
     from cogvec_models import load_embedder
 
     figures: Figures = {}
@@ -117,14 +117,14 @@ def latency(vault: Path, queries: list[str], entries: int) -> Figures:
 
     def time_stage(stage: str) -> None:
         _ready_daemon().call("warm", {"vaults": [str(root)]}, seconds=_PATIENCE_SECONDS)
-        bare, hook, _ = _time_hook(prompts)
+        bare, hook, _ = time_hook(prompts)
         stop_daemon()  # so that no stage inherits the vectors of another's prompts
         figures[f"{stage}_ms"] = statistics.median(hook)
         figures[f"{stage}_p95_ms"] = statistics.quantiles(hook, n=20)[-1]
         figures[f"{stage}_ratio"] = statistics.median(hook) / statistics.median(bare)
 
     with (
-        _scratch_copy(vault) as root,
+        scratch_copy(vault) as root,
         contextlib.chdir(root),
         Pool.open(Home.locate(), ".") as pool,
     ):

@@ -1,0 +1,138 @@
+"""A grown vault under the daemon: its start, the hook, recall, an edit, and memory."""
+
+import re
+import shutil
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from cogvec import CogvecError
+from cogvec.core import Core
+from cogvec.hook.client import Client
+from cogvec.server.presence import stop_daemon
+from cogvec_eval.bench.figures import Figure
+from cogvec_eval.bench.grow import folder_of
+from cogvec_eval.bench.hook import (
+    PATIENCE_SECONDS,
+    PROMPTS_PER_CONVERSATION,
+    milliseconds,
+    own_daemon,
+    resident_mb,
+    run,
+    run_cogvec,
+    started_daemon,
+    time_hook,
+)
+from cogvec_eval.bench.workload import Workload
+
+HOOK, BUSY_HOOK = "Hook, p95", "Hook while indexing, p95"
+READY, MEMORY, EDIT = "Daemon ready", "Daemon memory, resident", "From an edit to its recall"
+
+_BARE, _EMPTY = "python -c pass", "an empty vault"
+_EDITS = 5
+_NEW_NOTES, _PASSAGES_EACH = 300, 5
+
+
+def idle_daemon(empty: Core) -> tuple[float, float]:
+    """The seconds to start on an empty vault, and the megabytes then."""
+    with own_daemon(empty.home, empty.root):
+        run_cogvec("index")
+        client, seconds = started_daemon()
+        return seconds, resident_mb(client)
+
+
+def served(core: Core, work: Workload, idle: tuple[float, float]) -> Iterator[Figure]:
+    """The vault's files are put back as they were."""
+    prompts = list(islice(cycle(work.queries), work.prompts))
+    with own_daemon(core.home, core.root), _restored(core.root) as (note, new_folder):
+        client, seconds = started_daemon()
+        yield Figure(READY, "s", seconds, _EMPTY, idle[0])
+        bare, hook, _ = time_hook(prompts)
+        yield Figure("Hook, median", "ms", median(hook), _BARE, median(bare))
+        yield Figure(HOOK, "ms", _p95(hook), _BARE, _p95(bare))
+        yield Figure(MEMORY, "MB", resident_mb(client), _EMPTY, idle[1])
+        if private := _private_mb(client):
+            yield Figure("Daemon memory, private", "MB", private, "resident", resident_mb(client))
+
+        asked = work.queries[: max(work.prompts // 10, 1)]
+        recalls = [milliseconds(run_cogvec, "recall", "--", query) for query in asked]
+        starts = [milliseconds(run, sys.executable, "-c", "pass") for _ in asked]
+        yield Figure("cogvec recall, median", "ms", median(recalls), _BARE, median(starts))
+        turns = [_edit(client, core.root, note) for _ in range(min(_EDITS, len(asked)))]
+        edits, unedited = zip(*turns, strict=True)
+        yield Figure(EDIT, "ms", median(edits), "the recall alone", median(unedited))
+
+        client, seconds = started_daemon()
+        yield Figure("Daemon ready after edits", "s", seconds, _EMPTY, idle[0])
+        busy = _hook_while_indexing(client, new_folder, work, prompts)
+        yield Figure(BUSY_HOOK, "ms", _p95(busy), "not indexing", _p95(hook))
+
+
+@contextmanager
+def _restored(root: Path) -> Iterator[tuple[Path, Path]]:
+    """A note to edit, which is the same at every size, and a folder to add."""
+    note = min(file for file in (root / folder_of(0)).rglob("*") if file.is_file())
+    text, folder = note.read_bytes(), root / "new"
+    try:
+        yield note, folder
+    finally:
+        stop_daemon()
+        note.write_bytes(text)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _edit(client: Client, root: Path, note: Path) -> tuple[float, float]:
+    """The time until a new section is recalled, with its vector; then that of a mere recall."""
+    word, deadline = uuid.uuid4().hex, time.monotonic() + PATIENCE_SECONDS
+
+    def recall() -> None:
+        while time.monotonic() < deadline:
+            asked = {"vault": str(root), "query": word}
+            answer = client.call("recall", asked, seconds=PATIENCE_SECONDS)
+            if answer["complete"] and any(word in hit["text"] for hit in answer["hits"]):
+                return
+        raise CogvecError(f"An edit to {note} did not show within {PATIENCE_SECONDS:g} s.")
+
+    with note.open("a", encoding="utf-8") as stream:
+        stream.write(f"\n\n## Ticket\n\nThe ticket for this change is {word}.\n")
+    edited = milliseconds(recall)
+    time.sleep(0.5 + edited / 1000)  # for the daemon to finish what follows an edit
+    return edited, milliseconds(recall)
+
+
+def _hook_while_indexing(
+    client: Client, folder: Path, work: Workload, prompts: list[str]
+) -> list[float]:
+    """From the moment that new notes arrive, for as long as the daemon is at work on them."""
+    folder.mkdir()
+    texts = cycle(work.texts)
+    for _ in range(min(_NEW_NOTES, 10 * len(prompts))):
+        name, body = uuid.uuid4().hex, "\n\n".join(islice(texts, _PASSAGES_EACH))
+        (folder / f"{name}.md").write_text(f"# {name}\n\n{body}\n", "utf-8")
+    times: list[float] = []
+    has_begun = False
+    for first in range(0, len(prompts), PROMPTS_PER_CONVERSATION):
+        times += time_hook(prompts[first : first + PROMPTS_PER_CONVERSATION])[1]
+        pending = client.call("daemon", seconds=PATIENCE_SECONDS)["vaults"][0]["pending"]
+        if has_begun and not pending:
+            break
+        has_begun |= bool(pending)
+    return times
+
+
+def _private_mb(client: Client) -> float | None:
+    """Without mapped files, which the system can take back at any time. Only Linux tells."""
+    status = Path(f"/proc/{client.pid}/status")
+    found = re.search(r"RssAnon:\s*(\d+)", status.read_text() if status.exists() else "")
+    return int(found[1]) * 1024 / 1e6 if found else None
+
+
+def _p95(times: list[float]) -> float:
+    return float(np.percentile(times, 95))

@@ -1,0 +1,40 @@
+"""What to ask of a vault, and what to add to it."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cogvec import CogvecError
+from cogvec.core import Core
+from cogvec_eval.queries import read_queries
+from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.markup import plain
+
+_TEXTS = 500
+_QUERY_WORDS = 10
+
+
+@dataclass(frozen=True)
+class Workload:
+    queries: list[str]
+    texts: list[str]
+    """Passages of the vault."""
+    prompts: int
+    """How many to time. Slower things are tried a tenth as often."""
+
+    @classmethod
+    def of(cls, source: Core, queries: Path | None, prompts: int) -> "Workload":
+        """Without a file of queries, the opening words of some passages serve."""
+        catalog = source.indexer.catalog
+        rows = np.flatnonzero(catalog.at(PASSAGE)).tolist()
+        sample = random.Random(0).sample(rows, min(len(rows), _TEXTS))
+        texts = [text for row in sample if (text := plain(catalog.chunk(row).visible).strip())]
+        if not texts:
+            raise CogvecError(f"{source.root} has no text to measure with. Choose another vault.")
+        asked = [" ".join(text.split()[:_QUERY_WORDS]) for text in texts]
+        if queries:
+            asked = [query.text for query in read_queries(queries)]
+            random.Random(0).shuffle(asked)
+        return cls(list(dict.fromkeys(asked)), texts, prompts)

@@ -1,0 +1,82 @@
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from cogvec import Vault
+from cogvec_eval.bench import served
+from cogvec_eval.bench.cli import bench
+from cogvec_eval.bench.figures import Figure, tables
+from cogvec_eval.bench.grow import grown
+from cogvec_eval.bench.plot import plot
+
+NOTES = {
+    "redis.md": "# Redis\n\nWe dropped Redis after a failover.\n\n## Since\n\nJobs use Postgres.\n",
+    "home/buns.md": "# Buns\n\nCardamom buns bake for nine minutes. See [[redis]].\n",
+}
+FIGURES = [
+    Figure("Embedding", "passages/s", 150, "fp32", 30),
+    Figure(served.HOOK, "ms", 41.26, "a <bare> Python", 16, 1_000),
+    Figure(served.HOOK, "ms", 1234.5, "a <bare> Python", 17, 50_000),
+]
+
+
+def contents(catalog):
+    return {path: catalog.chunks(rows) for path, rows in catalog.notes.items()}
+
+
+def test_a_grown_index_is_what_its_files_would_give(write, tmp_path):
+    with Vault.open(write(NOTES)) as source:
+        source.index()
+        core = grown(source._core, tmp_path / "kept", 7)
+        report = Vault(core).index()
+        assert (report.notes, report.passages) == (5, 7)
+        assert (report.added, report.changed, report.embedded) == (0, 0, 0)
+        catalog = core.indexer.catalog
+        cards = np.array([catalog.notes[f"copy-000{n}/redis.md"].start for n in (0, 1)])
+        real, noisy = catalog.vectors.get(cards)
+        assert 0.85 < real @ noisy < 0.95
+        core.indexer.refresh(rebuild=True)
+        assert contents(core.indexer.catalog) == contents(catalog)
+
+        (mark := core.root / "mark").touch()
+        assert grown(source._core, tmp_path / "kept", 7).root == core.root and mark.exists()
+        assert Vault(grown(source._core, tmp_path / "kept", 3, "files")).index().notes == 3
+        write({"redis.md": "Changed."})
+        source.index()
+        assert grown(source._core, tmp_path / "kept", 7).root != core.root
+
+
+def test_the_command_needs_no_queries(write):
+    root = write(NOTES)
+    result = CliRunner().invoke(bench, [str(root), "--part=search", "--size=30", "--json"])
+    figures = {figure["name"]: figure for figure in json.loads(result.stdout)["figures"]}
+    kept = figures["Exact top 10 kept, no filter"]
+    assert (kept["value"], kept["passages"]) == (100, 30)
+    assert figures["Vector search, median"]["baseline"] > 0
+    assert {path.relative_to(root) for path in root.rglob("*.*")} == set(map(Path, NOTES))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--part=store --plot=a.svg", "needs the part `daemon`"),
+        ("--plot={0}/none/a.svg", "no folder"),
+        ("--keep={0}/kept", "outside the vault"),
+    ],
+)
+def test_wrong_usage_is_refused_before_any_work(write, options, cause):
+    root = write(NOTES)
+    result = CliRunner().invoke(bench, [str(root), *(o.format(root) for o in options.split())])
+    assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_tables_and_plot_show_each_figure():
+    lines = tables(FIGURES).splitlines()
+    assert "| Embedding, passages/s | 150 | fp32 | 30 | 5 |" in lines
+    assert "| Hook, p95, ms | a <bare> Python | 41.3 (16) | 1,234 (17) |" in lines
+    texts = set(ElementTree.fromstring(plot(FIGURES)).itertext())
+    assert {"41.3", "1,234", "50,000", "dashed: a <bare> Python"} <= texts
