@@ -103,7 +103,8 @@ def read_conversation(
             heat[name] = heat.get(name, 0) + turn.scores.get(
                 name, HOT if name in turn.hot else WARM
             )
-    hottest = set(sorted(heat, key=lambda name: -heat[name])[:MAX_NOTES])
+    current = {*turns[-1].hot, *turns[-1].warm}  # which have had no time to add up
+    hottest = set(sorted(heat, key=lambda name: (name not in current, -heat[name]))[:MAX_NOTES])
     notes = [name for name in heat if name in hottest]
     notices: list[str] = []
     edges = _edges(core, turns, notes, notices)

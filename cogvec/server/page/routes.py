@@ -6,7 +6,6 @@ from fastapi import APIRouter
 from starlette.types import ASGIApp
 
 from cogvec.core import Core
-from cogvec.memory.upkeep.housekeeping import Report, keep_house
 from cogvec.server.page.atlas import Atlas, draw_atlas
 from cogvec.server.page.attention import (
     ConversationDetail,
@@ -16,6 +15,7 @@ from cogvec.server.page.attention import (
 )
 from cogvec.server.page.facets import Facets, read_facets
 from cogvec.server.page.files import PageFiles
+from cogvec.server.page.findings import Findings, read_findings
 
 
 def page_router(core_of: Callable[[str], Core]) -> APIRouter:
@@ -45,13 +45,13 @@ def page_router(core_of: Callable[[str], Core]) -> APIRouter:
         return draw_atlas(core_of(vault), scan)
 
     @router.get("/housekeeping")
-    def housekeeping(vault: str = "") -> Report:
-        """What housekeeping finds, and would change. Nothing is written."""
-        return keep_house(core_of(vault))
+    def housekeeping(vault: str = "", thorough: bool = False) -> Findings:
+        """What housekeeping finds. A large vault's duplicates and topics need `thorough`."""
+        return read_findings(core_of(vault), thorough)
 
     return router
 
 
 def static_files() -> ASGIApp:
-    """To be mounted at `/`, after every route."""
+    """For each path that no route takes."""
     return PageFiles()

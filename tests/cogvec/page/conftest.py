@@ -98,7 +98,10 @@ def served(tmp_path_factory):
             )
         finally:
             server.send_signal(signal.SIGINT)
-            assert server.wait(20) == 0
+            try:
+                assert server.wait(20) == 0
+            finally:
+                server.kill()
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from cogvec import CogvecError
 from cogvec.attention.history import History, TurnRecord
 from cogvec.core import Core
 from cogvec.home import Home
-from cogvec.server.page import atlas, attention
+from cogvec.server.page import atlas, attention, findings
 from cogvec.server.page.plane import lay_out
 
 TOPICS = "knee pain when running", "baking a sourdough loaf"
@@ -39,6 +39,16 @@ def test_a_large_vault_is_sampled_and_scanned_again_only_when_asked(write, monke
     assert {point.cluster for point in fresh.points} >= {cluster.id for cluster in fresh.clusters}
 
 
+def test_a_large_vault_is_searched_for_duplicates_only_when_asked(write, monkeypatch):
+    monkeypatch.setattr(findings, "QUICK_PASSAGES", 1)
+    fact = "- The boiler is serviced every October by Silva and Sons.\n"
+    core = Core(write({"a.md": f"{fact}\n[[gone]]\n", "b.md": fact}), Home.locate())
+    quick, full = (findings.read_findings(core, thorough) for thorough in (False, True))
+    assert (quick.thorough, full.thorough) == (False, True)
+    assert "broken-link" in {finding.kind for finding in quick.findings}
+    assert [f.kind for f in full.findings if f not in quick.findings] == ["duplicate"]
+
+
 @pytest.mark.parametrize("count", [0, 1, 2, 9])
 def test_few_or_equal_vectors_get_places_on_the_plane(count):
     for vectors in (np.ones((count, 12)), np.eye(12)[:count]):
@@ -60,10 +70,11 @@ def test_a_long_conversation_keeps_its_latest_turns_and_warmest_notes(write):
     core = Core(write({"keywords.json": "{"}), Home.locate())
     scores = {f"{number}.md": 0.3 + number / 200 for number in range(50)}
     place = {"vault": str(core.root), "warm": list(scores), "scores": scores}
-    record(core, [TurnRecord(n, n, "a", "one", **place) for n in range(1, 211)])
+    record(core, [TurnRecord(n, n, "a", "one", **place) for n in range(1, 210)])
+    record(core, [TurnRecord(210, 210, "a", "one", vault=str(core.root), hot=["new.md"])])
     talk = attention.read_conversation(core, "one", "", "")
     assert [turn.turn for turn in talk.turns] == list(range(11, 211))
-    assert (talk.notes, talk.note_count, talk.complete) == (list(scores)[10:], 50, False)
+    assert (talk.notes, talk.note_count, talk.complete) == ([*scores, "new.md"][11:], 51, False)
     assert "keywords.json" in talk.notices[0]
 
 

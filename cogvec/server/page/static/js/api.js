@@ -50,5 +50,5 @@ export const api = {
   poolStatus: () => call("pool/status"),
   poolEntries: async (limit) => (await call(`pool?limit=${limit}`)).entries,
   status: () => get("status"),
-  housekeeping: () => get("housekeeping"),
+  housekeeping: (thorough) => get("housekeeping", { thorough }),
 };

@@ -11,7 +11,14 @@ const MAX_ROWS = 50; // of each list
 export function healthView() {
   const [index, house] = [h("div"), h("div")];
   load(index, api.status(), indexHealth, "Checking the index…");
-  load(house, api.housekeeping(), housekeeping, "Auditing the vault…");
+  function audit(thorough) {
+    const waiting = thorough
+      ? "Comparing statements. This can take minutes…"
+      : "Auditing the vault…";
+    const render = (report) => housekeeping(report, () => audit(true));
+    load(house, api.housekeeping(thorough), render, waiting);
+  }
+  audit(false);
   return h("div.view.scroll.single", h("div.column", index, house));
 }
 
@@ -53,7 +60,7 @@ function indexHealth(status) {
       ["Vault", h("code", status.vault)],
       ["Index", h("code", status.index)],
       ["Model", [status.model, status.backend].filter(Boolean).join(", ")],
-      ["Trusted", status.trusted ? "yes" : prose("no: agents get none of it until `cogvec trust`")],
+      ["Trusted", status.trusted ? "yes" : prose("no; `cogvec trust` approves it for agents")],
     ]),
     problems.length > 0 && [h("h3", "Left out of the index"), rows(problems, problem)],
     pending.length > 0 && [
@@ -72,7 +79,7 @@ const KINDS = {
   "long-l0": "L0 summary too long",
 };
 
-function housekeeping({ changes, findings, threads, patterns, notices }) {
+function housekeeping({ changes, findings, threads, patterns, notices, thorough }, lookCloser) {
   const kinds = new Set([...Object.keys(KINDS), ...findings.map(({ kind }) => kind)]);
   const group = (title, items, render) =>
     items.length > 0 && [
@@ -91,8 +98,13 @@ function housekeeping({ changes, findings, threads, patterns, notices }) {
     "Housekeeping",
     counted(findings.length, "finding"),
     notices.map(notice),
-    !findings.length &&
-      h("p.silence", "Nothing to mend: no broken link, duplicate or overgrown note."),
+    !thorough &&
+      h(
+        "p.notice",
+        "The vault is large, so duplicates and recurring topics were not sought. ",
+        h("button.link", { type: "button", onclick: lookCloser }, "Seek them"),
+      ),
+    !findings.length && h("p.silence", "Nothing to mend was found."),
     [...kinds].map((kind) =>
       group(
         KINDS[kind] ?? kind,

@@ -25,7 +25,7 @@ export function graph(talk, names) {
     }),
   );
   const ends = (edge) => [nodes.get(edge.source), nodes.get(edge.target)];
-  const height = Math.max(Math.min(45 * nodes.size, 290), 20 * nodes.size);
+  const height = Math.max(Math.min(45 * nodes.size, 280), 20 * nodes.size);
   layOut([...nodes.values()], talk.edges.map(ends), WIDTH, height);
   const lines = talk.edges.map((edge) => {
     const [a, b] = ends(edge);

@@ -91,11 +91,12 @@ export function heatmap(talk, names, onTurn) {
 
   return {
     element: h("div.scroll.heat", table),
+    /** Starts on the turn's hottest note, which in a long conversation may be far down. */
     choose(place) {
-      choose(0, place);
-      requestAnimationFrame(() =>
-        heads[place].scrollIntoView({ block: "nearest", inline: "nearest" }),
-      );
+      const scores = notes.map((note) => scoreOf(talk, turns[place], note));
+      choose(Math.max(scores.indexOf(Math.max(...scores)), 0), place);
+      const nearest = { block: "nearest", inline: "nearest" };
+      requestAnimationFrame(() => cells[row][column].scrollIntoView(nearest));
     },
   };
 }

@@ -76,7 +76,9 @@ function conversation(chosen, talk, wantedTurn) {
       talk.notices.map(notice),
       !talk.complete && notice(`Only the latest ${turns.length} turns are shown.`),
       talk.note_count > notes.length &&
-        notice(`These are the ${notes.length} warmest of ${counted(talk.note_count, "note")}.`),
+        notice(
+          `${notes.length} of ${counted(talk.note_count, "note")}: the latest and the warmest.`,
+        ),
       map.element,
     ),
     h("div.halves", detail, together.element),

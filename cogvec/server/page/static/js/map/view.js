@@ -16,7 +16,7 @@ export function mapView(params) {
   const outcome = h("b", { role: "status" });
 
   function fetchAtlas(scan) {
-    const waiting = "Drawing the map. Scanning a large vault for candidates can take a minute…";
+    const waiting = "Drawing the map. A large vault can take a minute the first time…";
     load(view, api.map(scan), (atlas) => render(joined(atlas), params.cluster), waiting);
   }
 
