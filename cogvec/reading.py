@@ -5,16 +5,20 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from cogvec.config import suggestion
 from cogvec.links import names_in
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, SECTION, TRAIL
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.frontmatter import read_header
 from cogvec_indexer.scan import read_file
 from cogvec_indexer.text import decode, split_lines
 
-_HEADING = ("heading", "start_line", "end_line")
+_HEADING = ("depth", "heading", "start_line", "end_line")
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,23 @@ def headings_at(catalog: Catalog, rows: Iterable[int]) -> dict[int, Heading]:
     """The headings among some of a note's rows, by row."""
     found: dict[int, Heading] = {}
     above: list[tuple[int, str]] = []
-    for row in map(int, rows):
-        if depth := catalog.value("depth", row):  # only a section has one
-            trail, start, end = (catalog.value(name, row) for name in _HEADING)
+    rows = list(map(int, rows))
+    for row, depth, trail, start, end in zip(rows, *_columns(catalog, rows), strict=True):
+        if depth:  # only a section has one
             above = [parent for parent in above if parent[0] < depth]
             title = trail.removeprefix(above[-1][1] + TRAIL if above else "")
             found[row] = Heading(title, depth, start, end)
             above.append((depth, trail))
     return found
+
+
+def frontmatter_of(file: str) -> str:
+    """The lines before a note's body, if it has frontmatter and can still be read."""
+    try:
+        lines = split_lines(decode(read_file(Path(file))))
+    except OSError:
+        return ""
+    return "\n".join(lines[: read_header(lines).length])
 
 
 def read_excerpt(catalog: Catalog, root: Path, target: str, level: int) -> Excerpt:
@@ -92,6 +105,14 @@ def read_excerpt(catalog: Catalog, root: Path, target: str, level: int) -> Excer
         text = "\n".join(lines[shown.start_line - 1 : shown.end_line])
     span = shown.start_line, shown.end_line
     return Excerpt(path, level, shown.heading, *span, text, shown.text, outline)
+
+
+def _columns(catalog: Catalog, rows: list[int]) -> list[list[Any]]:
+    """Read in bulk, since a note may have tens of thousands of headings."""
+    first, last = min(rows, default=0), max(rows, default=-1)
+    places = np.array(rows, np.intp) - first
+    parts = (catalog.table[name].slice(first, last + 1 - first) for name in _HEADING)
+    return [part.take(places).to_numpy().tolist() for part in parts]
 
 
 def _split_anchor(catalog: Catalog, target: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ HEADER = "cogvec: excerpts from the user's notes. Lines that start with > are qu
 _BREAK = re.compile("\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Hosts wrap injected text in tags such as these.
-_HOST_TAG = re.compile(r"<(?=\s*/?\s*(?:system|hook|user|assistant|human))", re.IGNORECASE)
+_HOST_TAG = re.compile(r"<(?=\s*/?\s*(?:system|hook|user|assistant|human)(?![a-z]))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from cogvec.attention.conversation import HOT, WARM, Conversation
 from cogvec.attention.events import Event
 from cogvec.attention.keywords import Keywords, resolve
-from cogvec.attention.prompts import folded, holds_phrase
+from cogvec.attention.prompts import folded, holds_phrase, required_terms
 from cogvec.attention.sendable import sendable
 from cogvec.attention.turn import Shelf
 from cogvec.conversations.ingest import session_mark
@@ -101,6 +101,9 @@ class Focus:
         paths = [self.catalog.value("path", row) for row in rows]
         carried = np.array([self._carried(path) for path in paths], np.float32)
         sureness = confidences(asked, ranking, self._model, _CARRIED_ODDS * np.sqrt(carried))
+        if required := required_terms(view, self._model):
+            places = ranking.rows, self.catalog.note_of[ranking.rows]
+            sureness *= np.any([asked.holds(t, at) for t in required for at in places], axis=0)
         for row, path, sure in zip(rows, paths, sureness.tolist(), strict=False):
             if sure >= _FAINT:
                 call = self._raise(path, sure, "matches the prompt")

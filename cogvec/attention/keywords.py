@@ -24,6 +24,12 @@ class Keywords:
     co_activation: dict[str, list[str]] = field(default_factory=dict)
     pinned: list[str] = field(default_factory=list)
 
+    @property
+    def names(self) -> list[str]:
+        """Every note that it mentions."""
+        partners = (name for listed in self.co_activation.values() for name in listed)
+        return list(dict.fromkeys([*self.phrases, *self.co_activation, *partners, *self.pinned]))
+
 
 def keywords_file(root: Path) -> Path | None:
     """The vault's own, else its project's, else the user's."""
@@ -39,9 +45,10 @@ def load_keywords(root: Path) -> Keywords:
 
 
 def resolve(names: Names, written: str) -> str | None:
-    """The note that a name means, with or without `.claude/` before it."""
-    bare = written.replace("\\", "/").removeprefix("./").removeprefix(".claude/")
-    return names.resolve(f".claude/{bare}") or names.resolve(bare)
+    """The note that a name means, with or without the vault's own folder before it."""
+    bare = written.replace("\\", "/").removeprefix("./").rpartition(".claude/")[2]
+    spellings = f".claude/{bare}", bare, bare.removeprefix("memory/")
+    return next(filter(None, map(names.resolve, spellings)), None)
 
 
 @lru_cache(maxsize=32)
@@ -68,6 +75,8 @@ def _table(value: object, name: str) -> dict[str, object]:
 
 
 def _texts(value: object, name: str) -> list[str]:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
     items = value if isinstance(value, list) else [] if value is None else [value]
     if not all(isinstance(item, str | int | float) for item in items):
         raise ValueError(f"{name} must have a list of strings")

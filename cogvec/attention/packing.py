@@ -29,6 +29,8 @@ class Parcel:
     def __init__(self, state: Conversation, cwd: str, budget: int) -> None:
         self.blocks: list[Block] = []
         self.keys: list[str] = []
+        self.outdated: set[str] = set()
+        """The keys of lines that the agent has, and their notes no longer do."""
         self._state, self._cwd, self._sent = state, cwd, set(state.sent)
         self._room = budget - length(HEADER)
 
@@ -68,7 +70,7 @@ class Parcel:
 
     def _add_text(self, note: Excerpts, call: Call, room: int) -> bool:
         """False if nothing of it fits. True too if the agent has it all."""
-        if note.is_within(_SHORT_NOTE) and self._add(note.text(note.rows, True), room):
+        if note.is_within(_SHORT_NOTE) and self._add(note.whole(), room):
             return True
         floor = max(WARM, max(call.passages.values(), default=0) / 2)
         rows = [row for row, sureness in call.passages.items() if sureness >= floor]
@@ -79,8 +81,11 @@ class Parcel:
 
     def _excerpts(self, focus: Focus, path: str, why: str) -> Excerpts | None:
         # The watcher may be a moment behind an edit, and old text is never sent.
-        is_current = focus.shelf.core.indexer.is_current(path)
-        return Excerpts(focus, path, self._cwd, self._sent, why) if is_current else None
+        if not focus.shelf.core.indexer.is_current(path):
+            return None
+        note = Excerpts(focus, path, self._cwd, self._sent, why)
+        self.outdated |= note.outdated()
+        return note
 
     def _add(self, offer: Offer, room: int) -> bool:
         if offer.cost > room:

@@ -4,18 +4,28 @@ import re
 import unicodedata
 
 from cogvec.recall.probes import probes_of
-from cogvec.secrets import redact
+from cogvec.secrets import REDACTED, redact
 from cogvec_indexer.terms import STOP_WORDS, UNSPACED, query_terms
 from cogvec_models import Embedder
 
 _SHORT = 400  # a prompt that is searched for as it is
 _READABLE = 2_000  # one that the model can still make sense of as a whole
 _END = 500
+_TELLING = 15  # bytes, since a few Chinese characters make a sentence
 _KEYWORDS = 8
 _SMALL_TALK_TERMS = 4
 _PASTE_MARK = re.compile(r"</?pasted_content[^<>]{0,200}>")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
 _LETTER = re.compile(rf"[^\W{UNSPACED}]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Text without spaces has no words to pick from, so its first two characters stand for it.
+_WORD = re.compile(rf"([{UNSPACED}]{{1,2}})[{UNSPACED}]*|((?:[^\W{UNSPACED}]|\b[./-]\b)+)")
+# The probes are English, and to an English model all of these look like any note in their script.
+_UNSPACED_CHATTER = re.compile(
+    r"(?:(?:[谢謝]{2}[你您]?|多[谢謝]|好[的吧]?|是的|可以|继续|繼續|你好|明白了?|收到|[嗯对對]"
+    r"|どうも|ありがとう(?:ございます)?|はい|了解(?:です)?|続けて|お願いします|こんにちは"
+    r"|감사합니다|고마워요?|네|좋아요?|계속)\W*){1,4}"
+)
 
 
 def views_of(prompt: str) -> list[str]:
@@ -23,16 +33,34 @@ def views_of(prompt: str) -> list[str]:
     text = _PASTE_MARK.sub("\n", prompt).strip()
     if len(text) <= _SHORT:
         return [text] if text else []
-    ends = _gist(_SENTENCE.findall(text[:_END])), _gist(_SENTENCE.findall(text[-_END:])[::-1])
-    return list(dict.fromkeys([*ends, text] if len(text) <= _READABLE else ends))
+    ends = _SENTENCE.findall(text[:_END]), _SENTENCE.findall(text[-_END:])[::-1]
+    if len(text) <= _READABLE:
+        return list(dict.fromkeys([*map(_gist, ends), text]))
+    terse = [end[0] for end in ends if _is_pointed(end[0])]
+    return list(dict.fromkeys([*terse, *map(_gist, ends)]))
 
 
 def is_small_talk(views: list[str], model: Embedder) -> bool:
     """Whether a prompt is as idle as "thanks"."""
+    if views and all(map(_UNSPACED_CHATTER.fullmatch, views)):
+        return True
     terms = [term for view in views for term in query_terms(view)]
     if len(terms) > _SMALL_TALK_TERMS or any(term.is_identifier for term in terms):
         return False
     return not terms or probes_of(model).is_chatter(model.embed_query(views[-1]))
+
+
+def required_terms(view: str, model: Embedder) -> list[int]:
+    """The terms of which a match must hold one; none if the model understands the prompt.
+
+    To an English model all Chinese is one topic, so there only shared words can be believed.
+    """
+    if not _UNSPACED.search(view) or probes_of(model).is_chatter(model.embed_query("谢谢")):
+        return []
+    terms = query_terms(view)
+    if sum(bool(_UNSPACED.match(term.text)) for term in terms) < len(terms) * 3 / 4:
+        return []
+    return [term.id for term in [term for term in terms if len(term.text) > 1] or terms]
 
 
 def folded(text: str) -> str:
@@ -52,14 +80,28 @@ def holds_phrase(text: str, phrase: str) -> bool:
     return False
 
 
-def keywords_of(prompt: str) -> list[str]:
-    """A few words by which to know a prompt again, too few to give it away."""
-    words = re.findall(r"\w[\w./-]*\w", redact(prompt[:_READABLE]).casefold())
-    kept = (word for word in words if 2 < len(word) <= 24 and word not in STOP_WORDS)
-    return list(dict.fromkeys(kept))[:_KEYWORDS]
+def keywords_of(views: list[str]) -> list[str]:
+    """A few words by which to know a prompt again. Never all of them, however short it is."""
+    text = redact("\n".join(views)[:_READABLE]).replace(REDACTED, " ").casefold()
+    found = _WORD.findall(text)
+    words = (pair or word for pair, word in found if len(pair) == 2 or 2 < len(word) <= 24)
+    kept = [word for word in dict.fromkeys(words) if word not in STOP_WORDS][:_KEYWORDS]
+    if kept and {match[0] for match in _WORD.finditer(text)} <= set(kept):
+        kept.remove(min(kept, key=len))
+    return kept
+
+
+def _is_pointed(sentence: str) -> bool:
+    """Whether it asks something, however short it is: `why redis?`, `ADR-042`."""
+    is_named = any(term.is_identifier for term in query_terms(sentence))
+    return len(sentence.encode(errors="replace")) <= _TELLING and (is_named or _asks(sentence))
+
+
+def _asks(sentence: str) -> bool:
+    return sentence.endswith(("?", "？"))
 
 
 def _gist(sentences: list[str]) -> str:
     """Of sentences that run inward from one end: the first question, else the first real one."""
-    telling = [sentence for sentence in sentences if len(sentence) > 15] or sentences
-    return next((s for s in telling[:3] if s.endswith(("?", "？"))), telling[0])
+    telling = [s for s in sentences if len(s.encode(errors="replace")) > _TELLING] or sentences
+    return next(filter(_asks, telling[:3]), telling[0])

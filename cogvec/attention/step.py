@@ -33,7 +33,7 @@ class Step:
         self.faults: list[str] = []
         self.reasons: dict[str, str] = {}
         """Why each note that the prompt made warm or hot became so."""
-        self._before, self._keys = dict(state.scores), list[str]()
+        self._before, self._keys, self._outdated = dict(state.scores), list[str](), set[str]()
         self._notes, self._is_complete = 0, bool(shelves)
         self._mark_boundary()
         self._views = views_of(event.prompt)
@@ -72,11 +72,11 @@ class Step:
                 for shelf in sorted(self._shelves, key=lambda shelf: shelf.core.root):
                     held.enter_context(shelf.core.indexer.lock)
                 self._fill(parcel, earlier, advice)
-        self.blocks, self._keys = parcel.blocks, parcel.keys
+        self.blocks, self._keys, self._outdated = parcel.blocks, parcel.keys, parcel.outdated
 
     def deliver(self) -> None:
         """Note that the agent has the blocks."""
-        self.state.sent += self._keys
+        self.state.sent = [key for key in self.state.sent if key not in self._outdated] + self._keys
         if self._is_opening and self._shelves:
             self.state.is_owed_opening = False
         # A prompt that met a half-built index deserves another try.
@@ -95,7 +95,7 @@ class Step:
             self.event.session_id,
             self.event.agent_id,
             self.vault,
-            keywords_of(" ".join(self._views)),
+            keywords_of(self._views),
             activated=list(map(self.short, self.reasons)),
             hot=[name for name, score in scores.items() if tier_of(score) == "hot"],
             warm=[name for name, score in scores.items() if tier_of(score) == "warm"],

@@ -69,7 +69,7 @@ def attention(words: tuple[str, ...], session: str | None, as_json: bool) -> Non
 @click.option(
     "--last",
     type=click.IntRange(1, 10**9),
-    help=f"How many turns. Default: {_TURNS}, if unfiltered.",
+    help=f"How many turns. Default: {_TURNS}, or all with --since or --stats.",
 )
 @click.option("--file", "part", metavar="TEXT", help="Turns about a note with this in its path.")
 @click.option("--instance", metavar="NAME", default="", help="Turns of one instance.")
@@ -115,9 +115,7 @@ def _show_turn(turn: "TurnRecord", transitions: bool) -> None:
     lists = turn.transitions if transitions else {"hot": turn.hot, "warm": turn.warm}
     for label, names in {"prompt": turn.prompt_keywords, **lists}.items():
         if names:
-            echo(
-                f"    {label.replace('_', ' '):<8}{_some(names, _NAMED)}"
-            )
+            echo(f"    {label.replace('_', ' '):<8}{_some(names, _NAMED)}")
 
 
 def _show_stats(stats: "Stats") -> None:

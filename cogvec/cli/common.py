@@ -1,6 +1,7 @@
 """Options and output that commands share."""
 
 import json
+import os
 import re
 import sys
 import time
@@ -40,6 +41,22 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 def named_vault() -> str | None:
     """The folder given to `--vault`, before or after the command."""
     return click.get_current_context().meta.get(_VAULT)
+
+
+def from_vault(typed: str) -> str:
+    """A path that a shell completed, as seen from the vault. Any other name stays as it is."""
+    from pathlib import Path
+
+    from cogvec.locate import locate_vault
+
+    root = locate_vault(named_vault())
+    name, *anchor = [typed] if os.path.lexists(typed) else typed.partition("#")
+    is_from_vault = not Path(name).is_absolute() and os.path.lexists(root / name)
+    if is_from_vault or not os.path.lexists(name):
+        return typed
+    path = Path(os.path.realpath(name))
+    is_inside = path.is_relative_to(root)
+    return "".join([path.relative_to(root).as_posix(), *anchor]) if is_inside else typed
 
 
 def open_vault(**options: Any) -> "Vault":

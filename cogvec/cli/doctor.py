@@ -17,6 +17,7 @@ from cogvec.cli.common import (
     echo_json,
     json_option,
     named_vault,
+    open_core,
     open_vault,
     vault_option,
 )
@@ -38,6 +39,7 @@ from cogvec_indexer.errors import CogvecError
 _NOTES_TRIED = 5
 _PROMPT_CHARS = 300
 _BLOCKS_SHOWN = 5
+_NAMES_SHOWN = 10
 _PLUGIN_COMMAND = ["cogvec-hook", PLUGIN_FLAG]
 
 
@@ -70,6 +72,22 @@ def check_index() -> str:
         raise CogvecError(f"{state.vault} holds no notes yet. Add some Markdown.")
     remark = f" `cogvec status` names {counted(len(state.problems), 'problem')}."
     return f"{counted(state.notes, 'note')}, by {state.model}.{remark if state.problems else ''}"
+
+
+def check_keywords() -> str:
+    """`keywords.json` can be read. One may serve many vaults, so a stray name is no fault."""
+    from cogvec.attention.keywords import keywords_file, load_keywords, resolve
+    from cogvec.links import names_in
+
+    with open_core() as core:
+        if not (file := keywords_file(core.root)):
+            return "There is no keywords.json, and none is needed."
+        listed = load_keywords(core.root).names
+        core.indexer.refresh()
+        names = names_in(core.indexer.catalog)
+    stray = [name for name in listed if not resolve(names, name)]
+    remark = f" No note is called {', '.join(stray[:_NAMES_SHOWN])}." if stray else ""
+    return f"{file} names {counted(len(listed) - len(stray), 'note')} of this vault.{remark}"
 
 
 def check_settings() -> str:
@@ -149,6 +167,7 @@ def check_pool() -> str:
 CHECKS: dict[str, Callable[[], str]] = {
     "vault": check_vault,
     "index": check_index,
+    "keywords": check_keywords,
     "settings": check_settings,
     "switches": check_switches,
     "hook": check_hook,

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogvec.attention.prompts import folded, holds_phrase, views_of
+from cogvec.attention.prompts import folded, holds_phrase, keywords_of, views_of
 from cogvec.cli import main
 from cogvec.hook.faults import last_fault
 
@@ -29,6 +29,29 @@ def test_keywords_co_activation_pins_and_decay(agent):
     assert agent.scores() == {"redis.md": 0.35, "buns.md": 0.85, "ops/deploy.md": 0.175}
 
 
+def test_keywords_as_people_write_them(agent):
+    listed = {"Keywords": {"~/.claude/buns.md": "orin, jetson", "memory\\ops\\deploy": ["zzship"]}}
+    agent = agent({"keywords.json": json.dumps(listed)})
+    assert "Prove the dough" in agent.ask("jetson") and "pw rollback" in agent.ask("zzship")
+
+
+def test_the_doctor_names_what_is_wrong_with_the_keywords(write):
+    def check(text):
+        root = write({"a.md": "A", "keywords.json": text})
+        result = CliRunner().invoke(main, ["doctor", "--json", "--vault", str(root)])
+        return next(c for c in json.loads(result.stdout)["checks"] if c["check"] == "keywords")
+
+    found = check('{"pinned": ["a.md", "gone.md"]}')
+    assert found["ok"] and found["detail"].endswith("No note is called gone.md.")
+    assert not check("{")["ok"]
+
+
+def test_chinese_notes_answer_only_their_own_questions(agent):
+    agent = agent({"zh.md": "# 缓存方案\n\n我们决定用memcached做缓存，因为它速度快。\n"})
+    assert [agent.ask(prompt) for prompt in ("谢谢！", "今天天气怎么样")] == ["", ""]
+    assert all("memcached" in agent.ask(prompt, prompt) for prompt in ("缓存", "用什么做缓存？"))
+
+
 def test_the_users_keywords_apply_when_the_vault_has_none(agent, tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
     (tmp_path / "keywords.json").write_text(json.dumps(LISTED))
@@ -42,8 +65,9 @@ def test_broken_keywords_are_named_and_the_rest_works(agent, broken):
 
 
 def test_links_warm_only_a_handful(agent):
+    # Links in frontmatter are not embedded, and notes that read alike are embedded once.
     links = " ".join(f"[[n{n}]]" for n in range(60))
-    notes = {f"n{n}.md": f"# Item {n}\n\nNothing of note.\n\nSee {links}\n" for n in range(60)}
+    notes = {f"n{n}.md": f"---\nsee: '{links}'\n---\nNothing of note.\n" for n in range(60)}
     agent = agent(notes | {"keywords.json": '{"keywords": {"n7.md": ["orin"]}}'})
     for turn in range(5):
         agent.ask(f"orin {'again ' * turn}")
@@ -127,8 +151,29 @@ def test_a_phrase_matches_whole_words(text, phrase, holds):
     assert holds_phrase(folded(text), folded(phrase)) is holds
 
 
+@pytest.mark.parametrize(
+    ("prompt", "kept"),
+    [
+        ("why did we drop redis?", ["drop", "redis"]),
+        ("see src/io.py, then ADR-042.", ["see", "src/io.py", "adr-042"]),
+        ("Divorce lawyer fees", ["divorce", "lawyer"]),
+        ("biopsy", []),
+        ("我们用什么做缓存？", ["我们"]),
+        ("缓存", []),
+    ],
+)
+def test_keywords_never_spell_out_the_prompt(prompt, kept):
+    assert keywords_of([prompt]) == kept
+
+
+@pytest.mark.parametrize("question", ["why redis?", "ADR-042", "用什么做缓存？"])
+def test_a_terse_question_is_seen_at_either_end_of_a_paste(question):
+    paste = "INFO worker heartbeat ok\n" * 200
+    assert question in views_of(f"{question}\n{paste}") and question in views_of(paste + question)
+
+
 @given(st.text(), st.integers(1, 3_000))
 def test_any_prompt_has_a_few_short_views(text, times):
     views = views_of(text * times)
-    assert len(views) <= 3 and all(view.strip() and len(view) <= 2_000 for view in views)
+    assert len(views) <= 4 and all(view.strip() and len(view) <= 2_000 for view in views)
     assert bool(views) == bool(text.strip())

@@ -1,4 +1,6 @@
+import base64
 import json
+import random
 import re
 import time
 
@@ -66,6 +68,48 @@ def test_only_what_changed_is_sent_again(agent, write):
     assert "[redis.md:4 " in again
 
 
+def test_an_edit_sends_little_and_so_does_its_undoing(agent, write):
+    note = "# Shop\n\n" + "".join(f"- item {n}\n" for n in range(9)) + "\nThe port is 5000.\n"
+    agent = agent({"shop.md": note} | keywords(keywords={"shop.md": ["orin"]}))
+    assert "item 0" in agent.ask("orin")
+    for port in ("6000", "5000"):
+        write({"shop.md": note.replace("5000", port) + "\n" * int(port[0])})
+        again = agent.ask(f"orin {port}")
+        assert f"port is {port}" in again and "item 5" not in again and "# Shop" not in again
+    assert agent.ask("orin once more") == ""
+
+
+def test_a_short_note_comes_whole_and_a_copy_does_not(agent):
+    status, copied = "## Status\n\nRejected\n", "## Why\n\n" + "It is too heavy for us. " * 6
+    notes = {
+        "a.md": f"---\nborn: 1990-03-01\n---\n{status}\n{copied}",
+        "b.md": f"{status}\n{copied}",
+    }
+    agent = agent(notes | keywords(keywords={"a.md": ["zza"], "b.md": ["zzb"]}))
+    assert "[a.md:1-10]\n> ---\n> born: 1990-03-01\n> ---\n> ## Status" in agent.ask("zza")
+    assert agent.ask("zzb").endswith("[b.md:1-3]\n> ## Status\n>\n> Rejected")
+
+
+def test_a_secret_in_a_heading_or_across_passages_is_not_sent(agent):
+    noise = random.Random(1).randbytes
+    parts = [base64.urlsafe_b64encode(noise(size)).decode() for size in (21, 501, 60)]
+    key = [base64.b64encode(noise(48)).decode() for _ in range(12)]
+    armoured = ["-----BEGIN PRIVATE KEY-----", *key, "-----END PRIVATE KEY-----"]
+    notes = {
+        "heading.md": "## Wifi password: Tr0ub4dor99x\n\nSay ssh <username>@host.\n",
+        "line.md": f"{'Go on, ' * 75}password: Tr0ub4dor99x and {'so on ' * 88}ends.\n",
+        "token.md": f"The session is eyJ{'.'.join(parts)} today.\n",
+        "key.md": "".join(f"> {line}\n" for line in armoured),
+    }
+    agent = agent(notes | keywords(keywords={name: [f"zz{name}"] for name in notes}))
+    agent.is_watching = False  # keywords need no vectors, and these are slow to make
+    agent.open_core(agent.root).indexer.refresh()
+    context = "".join(agent.ask(f"zz{name}", name) for name in notes)
+    pieces = [whole[n : n + 12] for whole in parts + key for n in range(0, len(whole) - 12, 12)]
+    assert not [piece for piece in [*pieces, "Tr0ub4dor"] if piece in context]
+    assert all(kept in context for kept in ("<username>", "so on ends.", " today.", "[key.md:1-"))
+
+
 def test_text_that_the_watcher_has_not_caught_up_with_is_withheld(agent, write):
     agent = agent()
     agent.ask("thanks")
@@ -92,7 +136,7 @@ def test_a_question_at_either_end_of_a_long_paste_is_found(agent, glue):
 
 
 def test_a_long_hot_note_sends_its_best_part_within_the_budget(agent):
-    filler = [f"## Part {n}\n\n" + "The gardener waters the roses. " * 30 for n in range(55)]
+    filler = ["## Roses\n\n" + "The gardener waters the roses. " * 30] * 55  # embedded once
     filler[40] = "## Keys\n\nThe spare key to the boathouse hangs behind the barometer."
     agent = agent({"big.md": "\n\n".join(filler)} | keywords(keywords={"big.md": ["boathouse"]}))
     context = agent.ask("where is the spare key to the boathouse?")
@@ -110,7 +154,7 @@ def test_what_does_not_fit_drops_a_level(agent):
 
 
 def test_an_opening_sentence_is_not_sent_twice(agent):
-    note = "Quinces ripen in late October. Pick them once the down rubs off.\n"
+    note = "```\nQuinces ripen in late October. Pick them once the down rubs off.\n```\n"
     listed = keywords(keywords={"quince.md": ["zzfruit"]}, pinned=["quince.md"])
     agent = agent({"quince.md": note} | listed)
     assert "> Quinces ripen in late October. …" in agent.send("start")
@@ -119,9 +163,7 @@ def test_an_opening_sentence_is_not_sent_twice(agent):
 
 def test_the_opening_holds_hot_memory_patterns_and_pins_within_the_cap(agent):
     files = {
-        "hot-memory.md": "".join(
-            f"- Fact {n} is about 😀 and is long enough.\n" for n in range(900)
-        ),
+        "hot-memory.md": "".join(f"- Fact {n} is about {'😀' * 100}.\n" for n in range(60)),
         "cog-meta/patterns.md": "- Lead with the recommendation.\n",
         "work/hot-memory.md": "- A domain's own.\n",
     }
@@ -147,6 +189,7 @@ def test_what_must_not_be_sent_is_not(agent):
     context = agent(files | keywords(keywords=dict.fromkeys(files, "orin"))).ask("orin")
     assert "hidden" not in context.lower() and key not in context
     assert all(kept in context for kept in ("[redacted]", "today", "Ada", "chemist"))
+    assert context.count("Bo (peer)") == 1
     lines = files["orin.md"].split("\n")
     for start, text in re.findall(r"\[orin.md:(\d+).*\]\n((?:>.*\n?)+)", context):
         for number, quoted in enumerate(text.splitlines(), int(start)):

@@ -1,0 +1,51 @@
+"""Numbered lines of a note, and the unbroken runs in which they are quoted."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+_MAX_GAP = 3  # blank lines that are sent so as to spare a second citation
+# A line such as a code fence comes along with new ones near it, seen or not.
+_SHORT_LINE, _NEAR = 24, 2
+_LEAD = re.compile(r".{20,200}?(?:[.!?](?=\s)|[。！？])|.{0,200}$|.{0,160}(?=\s)|.{160}", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line, or a part of a long one. A heading has no keys."""
+
+    number: int
+    text: str
+    heading: str = ""
+    is_new: bool = False
+    keys: tuple[str, ...] = ()
+
+
+def extend(runs: list[list[Line]], lines: list[Line]) -> None:
+    """Add `lines` to the last run, and start another wherever something is left out."""
+    for place, line in enumerate(lines):
+        is_wanted = line.is_new or not line.keys
+        if not is_wanted and len(line.text) <= _SHORT_LINE:
+            is_wanted = any(
+                near.is_new for near in lines[max(place - _NEAR, 0) : place + _NEAR + 1]
+            )
+        if not is_wanted or (runs[-1] and line.number - runs[-1][-1].number > _MAX_GAP + 1):
+            runs.append([])
+        if is_wanted:
+            runs[-1].append(line)
+
+
+def spaced(run: list[Line]) -> Iterator[str]:
+    """One text for each line number. The parts of one long line are joined again."""
+    expected = run[0].number
+    for number, parts in groupby(run, lambda line: line.number):
+        yield from [""] * (number - expected)
+        yield "".join(part.text for part in parts).rstrip()
+        expected = number + 1
+
+
+def lead_of(line: str) -> str:
+    """Its first sentence."""
+    match = _LEAD.match(line)
+    return match[0] if match else line
