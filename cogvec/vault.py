@@ -21,7 +21,7 @@ from cogvec.recall.attached import recall
 from cogvec.recall.filters import Day, Filters, OneOrMore
 from cogvec.recall.hits import Hits
 from cogvec.recall.related import related_notes
-from cogvec.recall.request import Request, check_count, check_level
+from cogvec.recall.request import Request, check_count, check_level, day_of
 from cogvec.recall.weights import DEFAULT_WEIGHTS
 from cogvec_indexer.chunk import CARD, PASSAGE
 from cogvec_indexer.errors import CogvecError
@@ -148,10 +148,11 @@ class Vault:
 
         `mode` is `blend`, `keyword` or `vector`. `budget` caps the characters of text returned.
         `history` holds the earlier prompts, oldest first. `weights` overrides some of `.weights`.
+        `since`, `until` and `as_of` take a date, or a span back from now such as `7d`.
         `attached=False` leaves out the vaults that the user's config attaches to this one.
         `source="conversations"` searches what `cogvec ingest` kept, in place of the vault.
         """
-        filters = Filters.parse(path, domain, tag, tier, where, since, until, as_of)
+        filters = Filters.parse(path, domain, tag, tier, where, *map(day_of, (since, until, as_of)))
         earlier = (history,) if isinstance(history, str) else tuple(history or ())
         chosen = self.weights | dict(weights or {})
         request = Request(query, k, level, mode, budget, earlier, rerank, chosen, filters)

@@ -69,6 +69,9 @@ def install(agent: str, scope: str, dry_run: bool, as_json: bool, deadline: floa
         Home.locate().set_trust(root, True)
     said = "The hook is now in {}." if changed else "The hook was already in {}."
     _finish(settings, changed, dry_run, as_json, said, {"vault": root})
+    project = settings.file.parent.parent
+    if agent == "claude" and scope == "project" and project != Path.cwd():
+        warn(f"Claude Code reads that file only when it is started in {project}.")
     if root and not (dry_run or as_json):
         echo(f"{root} is trusted. `cogvec doctor` checks that it all works.")
 

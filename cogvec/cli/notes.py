@@ -2,7 +2,7 @@
 
 import click
 
-from cogvec.cli.common import echo, echo_json, json_option, open_vault, vault_option
+from cogvec.cli.common import echo, echo_json, from_vault, json_option, open_vault, vault_option
 
 
 @click.command()
@@ -15,7 +15,7 @@ from cogvec.cli.common import echo, echo_json, json_option, open_vault, vault_op
 def show(path: str, level: int, as_json: bool) -> None:
     """Print a note, or one section of it. PATH may also be a wiki-link name or an alias."""
     with open_vault() as vault:
-        excerpt = vault.show(path, level)
+        excerpt = vault.show(from_vault(path), level)
     if as_json:
         return echo_json(excerpt)
     echo(f"{excerpt.path}:{excerpt.start_line}-{excerpt.end_line}  {excerpt.heading}")
@@ -29,7 +29,7 @@ def show(path: str, level: int, as_json: bool) -> None:
 def links(path: str, as_json: bool) -> None:
     """List the links out of a note and back to it."""
     with open_vault() as vault:
-        found = vault.links(path)
+        found = vault.links(from_vault(path))
     if as_json:
         return echo_json(found)
     echo(f"Out of {found.path}:{'' if found.out else ' none'}")

@@ -6,6 +6,7 @@ import click
 
 from cogvec.cli.common import (
     echo_json,
+    from_vault,
     json_option,
     named_vault,
     open_vault,
@@ -13,7 +14,6 @@ from cogvec.cli.common import (
     vault_option,
     warn,
 )
-from cogvec.cli.hits import print_hits
 from cogvec.hook.call import is_on
 from cogvec.hook.client import Client, DaemonError, FailedError
 from cogvec.locate import locate_vault
@@ -74,9 +74,11 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     callback=_pairs,
     help="Only with this entry field or frontmatter value.",
 )
-@click.option("--since", metavar="DATE", help="Only what is dated then or later.")
-@click.option("--until", metavar="DATE", help="Only what is dated then or earlier.")
-@click.option("--as-of", metavar="DATE", help="Ask what held on that day.")
+@click.option(
+    "--since", metavar="WHEN", help="Only what is dated then or later: a date, or 7d or 2w."
+)
+@click.option("--until", metavar="WHEN", help="Only what is dated then or earlier.")
+@click.option("--as-of", metavar="WHEN", help="Ask what held on that day.")
 @click.option(
     "--source",
     type=click.Choice(["vault", "conversations"], case_sensitive=False),
@@ -88,6 +90,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 def recall(words: tuple[str, ...], explain: bool, as_json: bool, **options: Any) -> None:
     """Find the passages that answer QUERY. Indexes what has changed first."""
     query = " ".join(words)
+    options["path"] = list(map(from_vault, options["path"]))
     if (hits := _recall_through_daemon(query, options)) is None:
         with open_vault() as vault, progress_bar() as progress:
             hits = vault.recall(query, progress=progress, **options)
@@ -102,7 +105,7 @@ def recall(words: tuple[str, ...], explain: bool, as_json: bool, **options: Any)
 def related(path: str, k: int, as_json: bool) -> None:
     """Find the notes closest to the note PATH, by meaning and by links."""
     with open_vault() as vault, progress_bar() as progress:
-        hits = vault.related(path, k, progress=progress)
+        hits = vault.related(from_vault(path), k, progress=progress)
     _report({"path": path}, hits, as_json)
 
 
@@ -127,4 +130,6 @@ def _report(asked: dict[str, str], hits: Hits, as_json: bool, explain: bool = Fa
     if as_json:
         echo_json(asked | {"hits": hits, "complete": hits.complete, "notices": hits.notices})
     else:
+        from cogvec.cli.hits import print_hits  # slow to import, for a call that takes so little
+
         print_hits(hits, asked.get("query", ""), explain)

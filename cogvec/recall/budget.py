@@ -1,10 +1,13 @@
 """Fitting hits into a number of characters."""
 
+import re
 from dataclasses import replace
 
 from cogvec.recall.hits import Hit
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.terms import query_terms, term_ids
+
+_SENTENCE = re.compile(r".+?(?:[.!?]\s+|[。！？]|\Z)", re.DOTALL)
 
 
 def within_budget(hits: list[Hit], query: str, budget: int) -> list[Hit]:
@@ -14,19 +17,29 @@ def within_budget(hits: list[Hit], query: str, budget: int) -> list[Hit]:
         if len(hit.text) > budget:
             last = _best_lines(hit, query, budget)
             if len(last.text) > budget:  # a part of a line is better than nothing, and no more
-                return kept or [replace(last, text=last.text[:budget])]
+                return kept or [replace(last, text=_best_part(last.text, query, budget))]
             return [*kept, last]
         kept.append(hit)
         budget -= len(hit.text)
     return kept
 
 
+def _best_part(line: str, query: str, budget: int) -> str:
+    """From the sentence with most words of the query on."""
+    best = max(_SENTENCE.finditer(line), key=lambda sentence: _matches(sentence[0], query))
+    return line[min(best.start(), len(line) - budget) :].lstrip()[:budget]
+
+
+def _matches(text: str, query: str) -> int:
+    return len({term.id for term in query_terms(query)}.intersection(term_ids(text)))
+
+
 def _best_lines(hit: Hit, query: str, budget: int) -> Hit:
     """The line with most words of the query, and as many around it as fit."""
     if hit.level != PASSAGE:
         return hit
-    lines, wanted = hit.text.split("\n"), {term.id for term in query_terms(query)}
-    start = max(range(len(lines)), key=lambda n: len(wanted.intersection(term_ids(lines[n]))))
+    lines = hit.text.split("\n")
+    start = max(range(len(lines)), key=lambda n: _matches(lines[n], query))
     stop = start + 1
     while stop < len(lines) and len("\n".join(lines[start : stop + 1])) <= budget:
         stop += 1

@@ -1,14 +1,19 @@
 """One question to the index, checked."""
 
+import re
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from cogvec.config import check_weights, suggestion
-from cogvec.recall.filters import Filters
+from cogvec.recall.filters import Day, Filters
 from cogvec.recall.weights import DEFAULT_WEIGHTS, MODES
 from cogvec_indexer.errors import CogvecError
 
 MAX_QUERY_CHARS = 10_000
 MAX_HITS = 1_000
+
+_SPAN = re.compile(r"([0-9]{1,4}(?:\.[0-9]{1,4})?) ?([a-z])", re.IGNORECASE)
+_HOURS = {"h": 1, "d": 24, "w": 168}
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,16 @@ class Request:
         check_count(self.k)
         check_level(self.level)
         check_weights(self.weights)
+
+
+def day_of(when: Day) -> Day:
+    """The day that a span such as `7d` reaches back to. A date stays as it is."""
+    if not (span := _SPAN.fullmatch(str(when).strip())):
+        return when
+    # Elsewhere `3m` is minutes, but one who asks about days may well mean months.
+    if not (hours := _HOURS.get(span[2].lower())):
+        raise CogvecError(f"Give {when!r} in hours, days or weeks, as in 12h, 7d or 2w.")
+    return (datetime.now() - timedelta(hours=float(span[1]) * hours)).date()
 
 
 def check_count(k: int) -> None:

@@ -30,6 +30,8 @@ class Label:
         if not isinstance(record, dict) or not _is_text(record.get("path")):
             raise ValueError('each item of "relevant" must look like {"path": "note.md"}')
         line = record.get("line")
+        if isinstance(line, float) and line.is_integer():  # as pandas writes a column with gaps
+            line = int(line)
         if line is not None and (type(line) is not int or line < 1):
             raise ValueError('"line" must be a whole number, counted from 1')
         return cls(record["path"], line)

@@ -37,6 +37,20 @@ def test_a_first_recall_indexes_by_itself_without_torch_in_any_locale():
     assert not modules & {"torch", "sentence_transformers"}
 
 
+def test_recall_loads_what_prints_hits_only_to_print_them():
+    assert "cogvec_indexer.terms" not in imports_of("recall", "--help")[0]
+
+
+def test_a_path_may_start_from_the_working_folder(write, monkeypatch):
+    root = write({"a/b.md": "# B\n\nQuinces.\n", "c.md": "Quinces too.\n", "../out.md": "No.\n"})
+    monkeypatch.chdir(root.parent)
+    assert "Quinces." in run("show", "vault/a/b.md#B", "--vault", root).stdout
+    assert run("show", "out.md", "--vault", root).exit_code == 1
+    for path in ("vault/a/", root / "a/b.md"):
+        found = run("recall", "quinces", "--path", path, "--json", "--vault", root).stdout
+        assert [hit["path"] for hit in json.loads(found)["hits"]] == ["a/b.md"]
+
+
 def test_json_hits_cite_lines_as_written():
     answer = json.loads(run("--vault", EXAMPLE, "recall", "redis", "-k", 25, "--json").stdout)
     assert (answer["query"], len(answer["hits"])) == ("redis", 25)

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -48,6 +48,19 @@ def test_filters(cog, filters, wanted):
     assert {
         w for w in ("failed", "shipped", "party", "notes", "old", "focus") if w in text
     } == wanted
+
+
+def test_a_span_reaches_back_from_today(write):
+    days = {age: date.today() - timedelta(age) for age in (3, 30)}
+    with Vault.open(write({"a.md": "".join(f"- {d}: knee\n" for d in days.values())})) as vault:
+        assert [hit.date for hit in vault.recall("knee", since="7d")] == [str(days[3])]
+        assert [hit.date for hit in vault.recall("knee", until="2 W")] == [str(days[30])]
+
+
+def test_a_budget_keeps_the_part_of_a_line_that_matters(write):
+    line = "It rained all day. " * 20 + "The key is under the pot. " + "Then we left. " * 10
+    with Vault.open(write({"a.md": line})) as vault:
+        assert vault.recall("key", budget=25)[0].text == "The key is under the pot."
 
 
 def test_a_filter_applies_before_the_cut(write):
@@ -190,6 +203,7 @@ def test_reranking_adds_its_share(write):
         ({"mode": "vectors"}, "'vector'"),
         ({"tier": "cold"}, "Unknown tier"),
         ({"since": "01/02/2026"}, "day-first"),
+        ({"since": "3m"}, "days or weeks"),
         ({"since": "2026", "until": "2025"}, "both"),
         ({"weights": {"phrases": 1}}, "'phrase'"),
     ],

@@ -15,6 +15,7 @@ from cogvec.cli.common import (
     json_option,
     open_vault,
     vault_option,
+    warn,
 )
 from cogvec_eval.cli.options import OUTPUT_FILE, OUTPUT_FOLDER, PATH
 
@@ -61,7 +62,10 @@ def add(
         return
     echo(f"Labelled {added.id} in {queries} with {label}")
     if label.line:
-        echo(f"  {notes.lines(label.path)[label.line - 1][:200]}")
+        text = notes.lines(label.path)[label.line - 1]
+        echo(f"  {text[:200]}")
+        if not text.strip() or text.startswith(("# ", "##")):
+            warn("A heading or a blank line seldom counts as evidence. Label a line of text.")
 
 
 @click.command()

@@ -77,6 +77,12 @@ def test_install_merges_can_be_repeated_and_is_undone(tmp_path, write, agent, sc
     assert file.read_text("utf-8") == original
 
 
+def test_install_says_where_claude_code_must_start(project, monkeypatch):
+    assert f"started in {project}." in hooks("install", "--scope", "project").stderr
+    monkeypatch.chdir(project)
+    assert not hooks("install", "--scope", "project").stderr
+
+
 def test_install_trusts_the_vault_and_a_dry_run_changes_nothing(tmp_path, project):
     preview = hooks("install", "--dry-run").stdout
     assert not (tmp_path / "user").exists()
