@@ -7,7 +7,7 @@ from cogvec.core import Core, clear_errors
 from cogvec.health import count
 from cogvec.memory.upkeep.audit import audit
 from cogvec.memory.upkeep.housekeeping import Report, keep_house
-from cogvec.memory.upkeep.shelf import Shelf
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.tidying import tidy
 from cogvec_indexer.chunk import PASSAGE
 
@@ -30,4 +30,4 @@ def read_findings(core: Core, thorough: bool = False) -> Findings:
         thorough |= count(core.indexer.catalog, PASSAGE) <= QUICK_PASSAGES
     if thorough:
         return Findings(**vars(keep_house(core)), thorough=True)
-    return Findings(tidy(core), audit(Shelf(core), date.today()), [], [], [], thorough=False)
+    return Findings(tidy(core), audit(Notes(core), date.today()), [], [], [], thorough=False)
