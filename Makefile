@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TORCH := $(shell grep '^torch==' constraints.txt)
 DEMO := $(BIN)/cogvec --vault examples/vault
 
-.PHONY: demo test lint install
+.PHONY: demo test lint bench stress install
 
 demo: install
 	$(DEMO) index
@@ -12,6 +12,12 @@ demo: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+bench: install
+	$(BIN)/cogvec bench examples/vault
+
+stress: install
+	COGVEC_STRESS=full $(BIN)/pytest tests/stress
 
 lint: install
 	$(BIN)/ruff check .
