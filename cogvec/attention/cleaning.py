@@ -15,7 +15,7 @@ def clean_text(catalog: Catalog, row: int) -> str:
     text = _visible(catalog, row)
     before = _beside(catalog, row, -1, across_lines=bool(_KEY_LINE.search(text)))
     secrets = find_secrets(before + text + _beside(catalog, row, 1, across_lines=False))
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for start, end in sorted((s.start - len(before), s.end - len(before)) for s in secrets):
         if end > done and start < len(text):
             if start >= done or not parts:

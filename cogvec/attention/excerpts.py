@@ -24,6 +24,7 @@ _MAX_HEADINGS = 12
 _MAX_FRONTMATTER = 600
 _MAX_COMPARED = 200  # passages of an edited note; more would keep the prompt waiting
 _COPY = 120  # a shorter passage, such as "Status: done", says something else in each note
+_COMMENT = re.compile(r"<!--.{0,600}?-->|%%.{0,600}?%%")
 _PROSE = re.compile(r"(?![>\s]*(?:```|~~~)).*\w")
 
 
@@ -148,7 +149,7 @@ class Excerpts:
     @cached_property
     def _frontmatter(self) -> list[Line]:
         """The index holds its values, but not its lines."""
-        text = frontmatter_of(self._name) if self._fields else ""
+        text = _COMMENT.sub("", frontmatter_of(self._name)) if self._fields else ""
         is_in_passage = self._catalog.value("start_line", self.rows[0]) == 1
         if is_in_passage or len(text) > _MAX_FRONTMATTER or "<!--" in text:
             return []

@@ -100,7 +100,8 @@ class Focus:
         rows = ranking.rows[:_PASSAGES].tolist()
         paths = [self.catalog.value("path", row) for row in rows]
         carried = np.array([self._carried(path) for path in paths], np.float32)
-        sureness = confidences(asked, ranking, self._model, _CARRIED_ODDS * np.sqrt(carried))
+        prior = (_CARRIED_ODDS * np.sqrt(carried)).astype(np.float32)
+        sureness = confidences(asked, ranking, self._model, prior)
         if required := required_terms(view, self._model):
             places = ranking.rows, self.catalog.note_of[ranking.rows]
             sureness *= np.any([asked.holds(t, at) for t in required for at in places], axis=0)

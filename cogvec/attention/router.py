@@ -80,8 +80,10 @@ class Router:
 
     def close(self) -> None:
         """Close the databases."""
-        for part in (self.conversations, self._history, *self._advisors):
-            part.close()
+        self.conversations.close()
+        self._history.close()
+        for advisor in self._advisors:
+            advisor.close()
 
     def _take_step(
         self, event: Event, state: Conversation, shelves: list[Shelf], is_trial: bool = False

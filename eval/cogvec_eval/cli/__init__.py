@@ -9,7 +9,9 @@ from cogvec_eval.cli.measure import compare, run, tune
 from cogvec_eval.cli.replay import replay
 
 
-@click.group("eval", commands=[run, replay, compare, tune, clusters, schemas, add, generate, import_])
+@click.group(
+    "eval", commands=[run, replay, compare, tune, clusters, schemas, add, generate, import_]
+)
 @vault_option
 def command() -> None:
     """Measure recall on labelled queries, and tune it."""

@@ -82,11 +82,11 @@ def test_an_edit_sends_little_and_so_does_its_undoing(agent, write):
 def test_a_short_note_comes_whole_and_a_copy_does_not(agent):
     status, copied = "## Status\n\nRejected\n", "## Why\n\n" + "It is too heavy for us. " * 6
     notes = {
-        "a.md": f"---\nborn: 1990-03-01\n---\n{status}\n{copied}",
+        "a.md": f"<!-- L0: A -->\n---\nborn: 1990-03-01\n---\n{status}\n{copied}",
         "b.md": f"{status}\n{copied}",
     }
     agent = agent(notes | keywords(keywords={"a.md": ["zza"], "b.md": ["zzb"]}))
-    assert "[a.md:1-10]\n> ---\n> born: 1990-03-01\n> ---\n> ## Status" in agent.ask("zza")
+    assert "[a.md:2-11]\n> ---\n> born: 1990-03-01\n> ---\n> ## Status" in agent.ask("zza")
     assert agent.ask("zzb").endswith("[b.md:1-3]\n> ## Status\n>\n> Rejected")
 
 
