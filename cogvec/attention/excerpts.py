@@ -12,7 +12,7 @@ from cogvec.attention.blocks import Block
 from cogvec.attention.cleaning import clean_text
 from cogvec.attention.conversation import key_of
 from cogvec.attention.focus import Focus
-from cogvec.attention.lines import Line, extend, lead_of, spaced
+from cogvec.attention.lines import PROSE, Line, extend, lead_of, spaced
 from cogvec.reading import Heading, frontmatter_of, headings_at
 from cogvec.secrets import redact
 from cogvec_indexer.chunk import PASSAGE, SECTION
@@ -25,7 +25,6 @@ _MAX_FRONTMATTER = 600
 _MAX_COMPARED = 200  # passages of an edited note; more would keep the prompt waiting
 _COPY = 120  # a shorter passage, such as "Status: done", says something else in each note
 _COMMENT = re.compile(r"<!--.{0,600}?-->|%%.{0,600}?%%")
-_PROSE = re.compile(r"(?![>\s]*(?:```|~~~)).*\w")
 
 
 @dataclass
@@ -127,7 +126,7 @@ class Excerpts:
 
     def _opening(self) -> tuple[str, list[str]]:
         """Its first sentence, and a key by which the text later goes on from there."""
-        first = next((line for line in self._lines(self.rows[0]) if _PROSE.match(line.text)), None)
+        first = next((line for line in self._lines(self.rows[0]) if PROSE.match(line.text)), None)
         if not first or not first.is_new or first.text.startswith("…"):
             return "", []
         lead = lead_of(text := first.text.rstrip())

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+PROSE = re.compile(r"(?![>\s]*(?:```|~~~)).*\w")
+
 _MAX_GAP = 3  # blank lines that are sent so as to spare a second citation
-# A line such as a code fence comes along with new ones near it, seen or not.
+# A short line comes along between new ones, seen or not, and a code fence even beside them.
 _SHORT_LINE, _NEAR = 24, 2
 _LEAD = re.compile(r".{20,200}?(?:[.!?](?=\s)|[。！？])|.{0,200}$|.{0,160}(?=\s)|.{160}", re.DOTALL)
 
@@ -27,9 +29,9 @@ def extend(runs: list[list[Line]], lines: list[Line]) -> None:
     for place, line in enumerate(lines):
         is_wanted = line.is_new or not line.keys
         if not is_wanted and len(line.text) <= _SHORT_LINE:
-            is_wanted = any(
-                near.is_new for near in lines[max(place - _NEAR, 0) : place + _NEAR + 1]
-            )
+            sides = lines[max(place - _NEAR, 0) : place], lines[place + 1 : place + _NEAR + 1]
+            has_news = [any(near.is_new for near in side) for side in sides]
+            is_wanted = all(has_news) if PROSE.match(line.text) else any(has_news)
         if not is_wanted or (runs[-1] and line.number - runs[-1][-1].number > _MAX_GAP + 1):
             runs.append([])
         if is_wanted:

@@ -20,7 +20,6 @@ from cogvec_eval.suite import Suite
 
 _TOP = 5
 _TITLE = re.compile(r"\[(.+?\.(?:md|markdown)):(\d+)(?:-\d+)?( outline)?(?: .*)?\]", re.IGNORECASE)
-_SENTENCE = 24  # an outline's line that is this long counts as repeated if the text has it too
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,13 @@ class _Conversation:
         self.characters.append(own if characters is None else characters)
         for quote in quotes:
             known = self.lines[quote.path]
-            openings = [t.removesuffix(" …") for n, t in known if not n and not t.startswith("#")]
+            openings = [text for number, text in known if not number and text[:1] != "#"]
             lines = [
                 (quote.start and number, text)
                 for number, text in enumerate(quote.text.split("\n"), quote.start)
             ]
             for line in lines:
-                echoed = (len(o) for o in openings if len(o) >= _SENTENCE and line[1].startswith(o))
+                echoed = (len(opening) for opening in openings if _opens(opening, line[1]))
                 self.repeated += len(line[1]) if line in known else sum(echoed)
             known.update(lines)
 
@@ -104,6 +103,11 @@ def _play(
         hot = [name.removeprefix(f"{root}/") for name, score in scores.items() if score >= HOT]
         heard["hot-files"].add(_whole(hot, suite.notes.lines))
     return heard
+
+
+def _opens(opening: str, line: str) -> bool:
+    """Whether an outline gave this line already, or its start."""
+    return line.startswith(opening[:-2]) if opening.endswith(" …") else line == opening != ""
 
 
 def _top_passages(vault: Vault, prompt: str) -> list[Quote]:
