@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cogvec.config import load_config
 from cogvec.discovery import CONFIG_NAME
-from cogvec.home import Home
+from cogvec.home import DISK_REMEDY, Home
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.indexer import Indexer, Progress
 from cogvec_indexer.scan import Problem, Scanner
@@ -30,10 +30,7 @@ def clear_errors() -> Iterator[None]:
         raise CogvecError(str(error)) from error
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        raise CogvecError(
-            f"{error.strerror or error}{where}. Check the permissions and free space there; "
-            "COGVEC_HOME moves cogvec's own files."
-        ) from error
+        raise CogvecError(f"{error.strerror or error}{where}. {DISK_REMEDY}") from error
 
 
 class Core:

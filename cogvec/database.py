@@ -10,11 +10,18 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from cogvec.home import DISK_REMEDY
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder
 
 _BUSY_SECONDS = 30
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DISK_FAULTS = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+)
 
 log = logging.getLogger("cogvec.database")
 
@@ -49,7 +56,7 @@ class Database:
                     with self._turn():
                         if self._identity == self._file_identity():  # else another was quicker
                             self._set_aside(error)
-                raise CogvecError(f"Cannot use {self.file}: {error}.") from error
+                raise CogvecError(f"Cannot use {self.file}: {error}.{_remedy(error)}") from error
 
     def close(self) -> None:
         """Close the connection. The next transaction opens it again."""
@@ -76,10 +83,8 @@ class Database:
             with FileLock(f"{self.file}.lock"):
                 yield
         except OSError as error:
-            raise CogvecError(
-                f"Cannot use {self.file}: {error.strerror or error}. Check the permissions and "
-                "free space there; COGVEC_HOME moves cogvec's own files."
-            ) from error
+            cause = error.strerror or error
+            raise CogvecError(f"Cannot use {self.file}: {cause}. {DISK_REMEDY}") from error
 
     def _file_identity(self) -> int | None:
         try:
@@ -119,4 +124,14 @@ class Database:
 
 
 def _is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+    return _code(error) in _DAMAGE
+
+
+def _remedy(error: sqlite3.Error) -> str:
+    if _is_damage(error):
+        return " It is set aside now, so try again."
+    return f" {DISK_REMEDY}" if _code(error) in _DISK_FAULTS else ""
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

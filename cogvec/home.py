@@ -15,6 +15,7 @@ from cogvec_indexer.files import private_folder, write_atomically
 from cogvec_indexer.text import decode
 
 TRUST_FORMAT = 1
+DISK_REMEDY = "Check the permissions and free space there; COGVEC_HOME moves cogvec's own files."
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,15 @@ class Home:
         file = self.folder / "trust.json"
         try:
             record = json.loads(decode(file.read_bytes()))
-            if record["format"] != TRUST_FORMAT:
+            if record["format"] > TRUST_FORMAT:
                 raise CogvecError(f"{file} was written by a newer cogvec. Upgrade cogvec.")
-            return set(record["vaults"])
+            vaults = record["vaults"]
+            if not (isinstance(vaults, list) and all(isinstance(v, str) for v in vaults)):
+                raise ValueError("`vaults` is no list of folders")
+            return set(vaults)
         except (FileNotFoundError, NotADirectoryError):
             return set()
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise CogvecError(
                 f"{file} is damaged ({error}). Delete it, then run `cogvec trust` in each vault."
             ) from error

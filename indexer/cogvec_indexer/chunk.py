@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from cogvec_indexer import layout
+from cogvec_indexer.blocks import TooLargeError
 from cogvec_indexer.dates import Period, find_dates
 from cogvec_indexer.entries import ALWAYS_ENDED, Entry, read_day
 from cogvec_indexer.frontmatter import stated_summary
@@ -21,6 +22,7 @@ TRAIL = " > "
 
 _OPENING_CHARS = 200
 _MAX_TAGS = 64
+_LABEL_CHARS = 200  # of a tag or a domain, which every row of the note repeats
 _WORDY = re.compile(r"[^\W_]")
 
 
@@ -74,7 +76,10 @@ def chunk_note(
     path: str, text: str, model: Window, domains: tuple[layout.Domain, ...] = ()
 ) -> list[Chunk]:
     """A note's rows, in reading order."""
-    note = parse_note(path, text)
+    try:
+        note = parse_note(path, text)
+    except TooLargeError as error:
+        return [Chunk(path, SKIPPED, problems=[error.cause])]
     first_heading = next((s for s in note.sections[1:2] if s.depth == 1), None)
     title = shorten(note.header.first("title"), 200)
     title = title or (first_heading.trail[0] if first_heading else "")
@@ -92,7 +97,7 @@ def _shared(path: str, note: Note, title: str, domains: tuple[layout.Domain, ...
     """What all rows of a note inherit."""
     header, report = note.header, partial(note.report, 0)
     stated = " ".join(header.values.get("tags", []) + header.values.get("tag", []))
-    tags = re.findall(r"[^\s,;#]+", stated.casefold())
+    tags = [tag[:_LABEL_CHARS] for tag in re.findall(r"[^\s,;#]+", stated.casefold())]
     for block in (block for section in note.sections for block in section.blocks):
         if not block.entry:
             tags += tags_in(note.prose(block.start, block.end))
@@ -109,7 +114,7 @@ def _shared(path: str, note: Note, title: str, domains: tuple[layout.Domain, ...
     shared = Chunk(
         path,
         CARD,
-        domain=header.first("domain").casefold() or layout.domain_of(path, domains),
+        domain=header.first("domain")[:_LABEL_CHARS].casefold() or layout.domain_of(path, domains),
         tier=layout.tier_of(path),
         tags=_distinct(tags)[:_MAX_TAGS],
         valid_until=until.last + 1 if until else ALWAYS_ENDED if superseded else 0,

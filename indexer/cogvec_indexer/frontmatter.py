@@ -2,15 +2,34 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import yaml
 
 MAX_FRONTMATTER_CHARS = 65_536
 _MAX_VALUES = 100
+_MAX_BRACKETS = 20
+_MAX_EXPANDED_CHARS = 4 * MAX_FRONTMATTER_CHARS
 
 _L0 = re.compile(r"\s*<!--\s*L0\s*:(.*)-->\s*", re.IGNORECASE)
 _PAIR = re.compile(r"([^\W\d][\w .-]{0,60}):(?:\s+(.*))?")
+
+
+class PlainLoader(yaml.BaseLoader):
+    """Builds no objects, and keeps `no`, `1.10` and dates as they were typed."""
+
+    def fetch_flow_collection_start(self, TokenClass: type) -> None:
+        """Each token costs the scanner a look at every bracket that is open."""
+        if self.flow_level >= _MAX_BRACKETS:
+            raise RecursionError("nested too deeply")
+        super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        """An escape may give half of a surrogate pair, which no store would take."""
+        text = str(super().construct_scalar(node))
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 @dataclass
@@ -58,7 +77,7 @@ def read_header(lines: list[str]) -> Header:
         return Header(_by_line(block[:_MAX_VALUES]), 0, problem)
     try:
         return Header(_by_yaml(block), end + 1)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {start + 2 + mark.line}" if mark else ""
         cause = "nested too deeply" if isinstance(error, RecursionError) else error
@@ -68,17 +87,23 @@ def read_header(lines: list[str]) -> Header:
 
 
 def _by_yaml(block: list[str]) -> dict[str, list[str]]:
-    # BaseLoader builds no objects and keeps `no`, `1.10` and dates as they were typed.
-    loaded = yaml.load("\n".join(map(_quote_summary, block)), yaml.BaseLoader)
+    loaded = yaml.load("\n".join(map(_quote_summary, block)), PlainLoader)
     if not isinstance(loaded, dict):
         raise ValueError("expected `key: value` lines")
-    values = {}
-    for key, value in loaded.items():
-        values[key.casefold()] = _strings(value)
-        if isinstance(value, dict):
-            for inner in list(value)[:_MAX_VALUES]:
-                values[f"{key}.{inner}".casefold()] = _strings(value[inner])
+    values, size = {}, 0
+    for key, value in _flattened(loaded):
+        values[key.casefold()] = texts = _strings(value)
+        size += len(key) + sum(len(key) + len(text) for text in texts)
+        if size > _MAX_EXPANDED_CHARS:  # YAML aliases can make gigabytes of a few lines
+            raise ValueError(f"it expands to over {_MAX_EXPANDED_CHARS:,} characters")
     return values
+
+
+def _flattened(loaded: dict[str, object]) -> Iterator[tuple[str, object]]:
+    for key, value in loaded.items():
+        yield key, value
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", value[inner]) for inner in islice(value, _MAX_VALUES))
 
 
 def _quote_summary(line: str) -> str:
@@ -90,10 +115,10 @@ def _quote_summary(line: str) -> str:
 
 
 def _strings(value: object) -> list[str]:
-    """One level only, so that YAML aliases cannot multiply."""
+    """One level only."""
     items = value[:_MAX_VALUES] if isinstance(value, list) else [value]
     texts = (item[:2_000].strip() for item in items if isinstance(item, str))
-    return [text.encode("utf-8", "replace").decode() for text in texts if text]
+    return [text for text in texts if text]
 
 
 def _by_line(block: list[str]) -> dict[str, list[str]]:

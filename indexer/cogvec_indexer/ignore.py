@@ -11,6 +11,10 @@ from cogvec_indexer.text import split_lines
 
 IGNORE_FILES = (".gitignore", ".cogvecignore")
 _ANY_NOTE = "c0gvec-any-note.md"
+# In pathspec's regex for a pattern: a `*`, and what lies between it and the next in the same name.
+_STAR = re.escape("[^/]*")
+_ONE_CHARACTER = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\](?![*+])|[^\\\[/(]"
+_INNER_STAR = re.compile(rf"{_STAR}((?:{_ONE_CHARACTER})*+)(?={_STAR})")
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,9 @@ class Rules:
         if file.name == ".gitignore" and source.is_relative_to(file.parent):
             # Private vaults are often kept out of git. That is no wish to leave them unindexed.
             any_note = (source.relative_to(file.parent) / _ANY_NOTE).as_posix()
-            lines = [s for s in lines if not GitIgnoreSpec.from_lines([s]).match_file(any_note)]
+            lines = [s for s in lines if not _spec([s]).match_file(any_note)]
         base = file.parent.as_posix().rstrip("/") + "/"
-        return Rules((*self.layers, (base, GitIgnoreSpec.from_lines(lines, backend="simple"))))
+        return Rules((*self.layers, (base, _spec(lines))))
 
 
 def git_root(folder: Path) -> Path | None:
@@ -48,6 +52,15 @@ def inherited_files(source: Path) -> list[Path]:
     top = git_root(source)
     above = [folder for folder in source.parents[::-1] if top and folder.is_relative_to(top)]
     return [folder / name for folder in above for name in IGNORE_FILES]
+
+
+def _spec(lines: list[str]) -> GitIgnoreSpec:
+    """Only a name's last `*` may backtrack, or `*?*?*?…` would take exponential time."""
+    spec = GitIgnoreSpec.from_lines(lines, backend="simple")
+    for pattern in spec.patterns:
+        if pattern.regex:
+            pattern.regex = re.compile(_INNER_STAR.sub(r"(?>[^/]*?\1)", pattern.regex.pattern))
+    return spec
 
 
 def _is_valid(line: str) -> bool:

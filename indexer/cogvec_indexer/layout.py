@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 import yaml
 
+from cogvec_indexer.frontmatter import PlainLoader
+
 MANIFEST = "domains.yml"
 MAX_MANIFEST_CHARS = 262_144
 TIERS = ("hot", "warm", "glacier")
@@ -28,13 +30,18 @@ def read_domains(text: str) -> tuple[Domain, ...]:
     if len(text) > MAX_MANIFEST_CHARS:
         raise ValueError(f"it is over {MAX_MANIFEST_CHARS:,} characters")
     try:
-        loaded = yaml.load(text, yaml.BaseLoader) or {"domains": []}
-    except (yaml.YAMLError, RecursionError) as error:
+        loaded = yaml.load(text, PlainLoader) or {"domains": []}
+    except (yaml.YAMLError, RecursionError, OverflowError) as error:
         raise ValueError(" ".join(str(error).split())) from None
     listed = _mapping(loaded).get("domains")
     if not isinstance(listed, list) and listed != "":
         raise ValueError("expected a list under `domains:`")
-    domains = [_domain(_mapping(item)) for item in listed or []]
+    domains, size = [], 0
+    for item in listed or []:
+        domains.append(domain := _domain(_mapping(item)))
+        size += len(item) + len(domain.id + domain.path) + sum(map(len, domain.triggers))
+        if size > 2 * MAX_MANIFEST_CHARS:  # YAML aliases can make gigabytes of a few lines
+            raise ValueError(f"it expands to over {2 * MAX_MANIFEST_CHARS:,} characters")
     return tuple(sorted(domains, key=lambda domain: -len(domain.path)))
 
 

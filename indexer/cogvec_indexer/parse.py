@@ -6,24 +6,19 @@ from functools import partial
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from cogvec_indexer import entries
+from cogvec_indexer.blocks import MAX_NESTING as MAX_NESTING
+from cogvec_indexer.blocks import block_tokens, check_length
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.frontmatter import Header, read_header
 from cogvec_indexer.markup import HIDDEN, hide_comments, plain
 from cogvec_indexer.text import shorten, split_lines
 
-MAX_NESTING = 20
 _MAX_PROBLEMS = 5
 _MAX_ENTITY_LINES = 40
 _MAY_BE_MARKED = re.compile(r"~~|until|since|from\s?:", re.IGNORECASE)
-
-# Only block edges matter here, and the inline pass is most of the parser's time.
-_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).disable(
-    ["inline", "text_join", "reference"]
-)
 
 
 @dataclass
@@ -75,11 +70,12 @@ class Note:
 
 def parse_note(path: str, text: str) -> Note:
     """Parse one file. Each visible line outside the header and headings lands in one block."""
+    check_length(path, text)
     lines = split_lines(text)
     header = read_header(lines)
     note = Note(lines, header, problems=[header.problem] if header.problem else [])
     body = [""] * header.length + lines[header.length :]
-    tokens = [token for token in _MARKDOWN.parse("\n".join(body)) if token.map]
+    tokens = block_tokens(path, body)
     note.code = {n for token in tokens if token.type == "fence" for n in range(*_span(token))}
     note.masked = _mask(body, note.code)
     note.sections = _sections(note, tokens)

@@ -49,7 +49,10 @@ CHUNKS = pa.schema(
         "tokens": pa.list_(pa.int32()),  # a passage's distinct tokens, by the model's tokenizer
     }
 )
-_MACHINE_FAULTS = (errno.ENOSPC, errno.EACCES, errno.EROFS, errno.EMFILE, errno.ENOMEM)
+_MACHINE_FAULTS = (
+    *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EPERM, errno.EROFS),
+    *(errno.EMFILE, errno.ENFILE, errno.ENOMEM),
+)
 
 T = TypeVar("T")
 Keys = NDArray[np.int64]
@@ -66,7 +69,7 @@ def vector_key(text: str) -> int:
 
 def note_rows(chunks: list[Chunk], version: str, lexicon: Lexicon | None) -> list[dict[str, Any]]:
     """One note's chunks as rows of the `chunks` table."""
-    names = " ".join([chunks[0].heading, *chunks[0].aliases[:5]])
+    names = " ".join([chunks[0].heading, *chunks[0].aliases[:5]])[:1_000]
     texts = [f"{names} {chunk.embedded}" if chunk.level == PASSAGE else "" for chunk in chunks]
     tokens = lexicon.tokens(texts) if lexicon else [[] for _ in texts]
     return [
@@ -102,9 +105,10 @@ class Store:
         """The format version, and the last failure to embed."""
         try:
             state = dict(json.loads((self.folder / "index.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
+            is_newer = state["format"] > FORMAT
+        except (OSError, ValueError, TypeError, KeyError, RecursionError):
             return {}
-        if state.get("format", FORMAT) != FORMAT:
+        if is_newer:
             raise CogvecError(
                 f"The index in {self.folder} has format {state['format']}, and this cogvec reads "
                 f"format {FORMAT}. Upgrade cogvec, or point COGVEC_HOME at another folder."
@@ -209,10 +213,14 @@ class Store:
             try:
                 return action(self._open(name))
             except (OSError, RuntimeError, ValueError) as error:
+                failed = f"Cannot use the index in {self.folder}"
+                for cause in map(os.strerror, _MACHINE_FAULTS):
+                    if cause in str(error):
+                        remedy = "Check the permissions and free space there, or move COGVEC_HOME."
+                        raise CogvecError(f"{failed}: {cause}. {remedy}") from error
                 cause = str(error).partition("\n")[0][:300]
-                is_machine_fault = any(os.strerror(code) in str(error) for code in _MACHINE_FAULTS)
-                if is_machine_fault or self._is_sound(name):
-                    raise CogvecError(f"Cannot use the index in {self.folder}: {cause}") from error
+                if self._is_sound(name):
+                    raise CogvecError(f"{failed}: {cause}") from error
                 self.drop(name)
                 raise DamagedStoreError(f"The index was damaged ({cause}).") from error
 

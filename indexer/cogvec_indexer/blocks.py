@@ -1,0 +1,50 @@
+"""Markdown's blocks, within limits that keep time and memory in proportion to the note."""
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+
+from cogvec_indexer.errors import CogvecError
+
+MAX_NESTING = 20
+MAX_LINES = 250_000
+MAX_BLOCKS = 250_000  # one line can open many
+_MAX_LAZY_LINES = 50
+
+
+class TooLargeError(CogvecError):
+    """A note with more lines or blocks than cogvec reads."""
+
+    def __init__(self, path: str, limit: int, parts: str) -> None:
+        self.cause = f"over the limit of {limit:,} {parts}; split it"
+        super().__init__(f"{path} is {self.cause}.")
+
+
+def check_length(path: str, text: str) -> None:
+    """Refuse a note of too many lines, before they are split."""
+    if text.count("\n") + text.count("\r") - text.count("\r\n") > MAX_LINES:
+        raise TooLargeError(path, MAX_LINES, "lines")
+
+
+def block_tokens(path: str, lines: list[str]) -> list[Token]:
+    """The tokens that open a block."""
+    tokens = _MARKDOWN.parse("\n".join(lines), {"path": path, "blocks": 0})
+    return [token for token in tokens if token.map]
+
+
+def _keep_limits(state: StateBlock, line: int, _end: int, is_asking: bool) -> bool:
+    if is_asking:
+        # Each quote looks ahead to the next blank line for lines that lack their `>`, which is
+        # quadratic where quotes and prose alternate. So far from its start, such a line ends it.
+        return line - state.line > _MAX_LAZY_LINES
+    state.env["blocks"] += 1
+    if state.env["blocks"] > MAX_BLOCKS:
+        raise TooLargeError(state.env["path"], MAX_BLOCKS, "blocks")
+    return False
+
+
+# Only block edges matter here, and the inline pass is most of the parser's time.
+_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).disable(
+    ["inline", "text_join", "reference"]
+)
+_MARKDOWN.block.ruler.before("table", "limits", _keep_limits, {"alt": ["blockquote"]})
