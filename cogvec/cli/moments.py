@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-_AGO = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([smhdw])", re.IGNORECASE)
+_UNITS = "s|sec|second|m|min|minute|h|hr|hour|d|day|w|week"
+_AGO = re.compile(rf"(\d{{1,9}}(?:\.\d{{1,9}})?) ?(?!ms)({_UNITS})s?(?: ago)?", re.IGNORECASE)
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -24,7 +25,7 @@ class Since(click.ParamType[float]):
 
         text = str(value).strip()
         if ago := _AGO.fullmatch(text):
-            return time.time() - float(ago[1]) * _SECONDS[ago[2].lower()]
+            return time.time() - float(ago[1]) * _SECONDS[ago[2][0].lower()]
         try:
             if ":" in text:
                 return datetime.fromisoformat(text).timestamp()

@@ -31,7 +31,7 @@ _FAINT = 0.25
 # What Cog's two common domains are about, for an entry that is like nothing in the vault yet.
 _SUBJECTS = {
     "personal": "family child friend birthday health doctor food exercise house repairs car "
-    "holiday bills hobby pet",
+    "holiday rent hobby pet",
     "work": "meeting sprint roadmap customer contract colleague code bug tests git release server "
     "API database deploy cloud",
 }

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
+from importlib import import_module
 
 from cogvec.core import Core
 from cogvec.editing import Draft, edit
@@ -49,6 +50,8 @@ def remember(
 ) -> Remembered:
     """Store an entry unless the vault has it. It can be recalled when this returns."""
     today, old = date.today(), None if supersedes is None else checked_ref(supersedes)
+    # Left to the index, this slow import runs under its lock, where parallel calls would queue.
+    import_module("lancedb")
     notices = core.catch_up(progress)
     try:
         vector = core.indexer.model.embed_passages([entry.text])[0]

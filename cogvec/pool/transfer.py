@@ -79,6 +79,8 @@ def export_records(pool: Pool, home: Home, vault: str = "") -> Iterator[Record]:
 
 
 def _read(file: Path, convert: Callable[[Record], T]) -> tuple[list[T], list[Unread]]:
+    if not file.is_file():
+        raise CogvecError(f"{file} is missing, or is no ordinary file.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise CogvecError(f"{file} is over {MAX_FILE_BYTES // 2**20} MB. Split it.")
     items, unread = [], []

@@ -165,6 +165,7 @@ def test_list_filters(pool, report, wait):
         return topics(report("pool", "list", *flags)["entries"])
 
     assert listed() == ["deploy", "Größe 100%"]
+    assert listed("--since", "1 hour ago") == listed("--since", "60min") == ["deploy"]
     assert listed("--since", "1h") == listed("--action", "Blocked") == ["deploy"]
     assert listed("--instance", "b") == listed("--last", 1) == ["deploy"]
     assert listed("--topic", "GRÖSSE") == listed("--topic", "%") == ["Größe 100%"]
