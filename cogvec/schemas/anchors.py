@@ -16,6 +16,7 @@ MAX_MENTIONS = 50
 _WORD = re.compile(r"""[^\s`"'()<>,;|*]+""")
 _FILE = re.compile(r"[^:]*\w\.[A-Za-z]\w{0,9}")
 _LINE = re.compile(r"(?::\d+|#L\d+)[\dL:-]*$")
+_COMMA = re.compile(r",(?![^{}]*\})")
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -71,6 +72,17 @@ def tidy_anchor(anchor: str) -> str:
             f"src/db/**, of at most {MAX_CHARS} characters."
         )
     return path
+
+
+def typed_anchors(typed: str, project: Project | None) -> Iterator[str]:
+    """The anchors that a user meant: they may be listed with commas, absolute, or start at `.`."""
+    for anchor in _COMMA.split(typed) if len(typed) <= MAX_CHARS else [typed]:
+        anchor = anchor.strip().replace("\\", "/")
+        inside = project.relative(anchor) if project else None
+        if inside and (Path(anchor).is_absolute() or anchor.startswith(("./", "../"))):
+            yield tidy_anchor(inside if "/" in inside else f"./{inside}")
+        else:
+            yield tidy_anchor(anchor)
 
 
 def covers(anchor: str, path: str, is_folder: bool = False) -> bool:

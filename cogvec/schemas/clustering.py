@@ -20,6 +20,8 @@ BLOCK = 2_000  # only vectors of one block are compared in pairs
 _JOIN = 0.27  # two groups join while their mean similarity is above this
 _MIN_COHESION = 0.2
 _LUCK = 0.45  # a few vectors are close by chance more often than many, so they need this / count
+# Few vectors hold few chance groups. At these counts, the three above count by these shares.
+_COUNTS, _STRICTNESS = (6, 160), (0.62, 1.0)
 _TIE = 0.1  # the most that links and retrievals add to a similarity
 _THEMES = 30
 _CROWD = 1_000  # texts, from which on their words count fully
@@ -44,7 +46,8 @@ class Cluster:
 def rough_groups(vectors: Floats) -> Iterator[Rows]:
     """Groups that have passed no gate but size."""
     for block in _blocks(vectors, np.arange(len(vectors))):
-        yield from (block[group] for group in _groups(_labels(vectors[block] @ vectors[block].T)))
+        labels = _labels(vectors[block] @ vectors[block].T, _strictness(len(vectors)))
+        yield from (block[group] for group in _groups(labels))
 
 
 def find_clusters(
@@ -54,23 +57,29 @@ def find_clusters(
 
     A vector's seed decides which resampling omits it, so that new notes do not reshuffle the old.
     """
+    strictness = _strictness(len(vectors))
     for block in _blocks(vectors, np.arange(len(vectors))):
         similarity = _similarity(vectors[block], [texts[number] for number in block])
         similarity += _TIE * (ties[block] @ ties[block].T).toarray().clip(max=1)
         trials = np.full((_RESAMPLES, len(block)), -1)
         for number, trial in enumerate(trials):
             kept = np.flatnonzero((seeds[block] >> 2 * number) & 3)
-            trial[kept] = _labels(similarity[kept][:, kept])
-        for group in _groups(_labels(similarity)):
+            trial[kept] = _labels(similarity[kept][:, kept], strictness)
+        for group in _groups(_labels(similarity, strictness)):
             loyal, stability = _resampled(group, trials)
             if len(loyal) < MIN_MEMBERS or stability < _MIN_STABILITY:
                 continue
             # Themes and ties help to form a cluster, but its meaning has to hold it together.
             own = vectors[block[loyal]]
             closeness = (own @ own.sum(axis=0) - 1) / (len(own) - 1)
-            if (cohesion := float(closeness.mean())) >= _MIN_COHESION + _LUCK / len(own):
+            cohesion = float(closeness.mean())
+            if cohesion >= strictness * (_MIN_COHESION + _LUCK / len(own)):
                 typical = loyal[np.argsort(-closeness, kind="stable")]
                 yield Cluster(block[typical], cohesion, stability)
+
+
+def _strictness(count: int) -> float:
+    return float(np.interp(np.log(max(count, 1)), np.log(_COUNTS), _STRICTNESS))
 
 
 def _similarity(vectors: Floats, texts: list[str]) -> Floats:
@@ -107,11 +116,11 @@ def _resampled(group: Rows, trials: Rows) -> tuple[Rows, float]:
     return group[stayed >= _MIN_LOYALTY * present], float(sum(overlaps) / max(len(overlaps), 1))
 
 
-def _labels(similarity: Floats) -> Rows:
+def _labels(similarity: Floats, strictness: float) -> Rows:
     if len(similarity) < 2:
         return np.zeros(len(similarity), np.intp)
     model = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=1 - _JOIN
+        None, metric="precomputed", linkage="average", distance_threshold=1 - strictness * _JOIN
     )
     labels: Rows = model.fit_predict((1 - similarity).clip(0))
     return labels

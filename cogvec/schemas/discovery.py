@@ -12,9 +12,10 @@ import numpy as np
 from cogvec.core import Core, clear_errors
 from cogvec.editing import writing
 from cogvec.links import names_in
-from cogvec.recall.probes import probe_vectors
+from cogvec.recall.probes import probes_of
 from cogvec.schemas.document import name_of
 from cogvec.schemas.fit import prepare
+from cogvec.schemas.gists import by_own_words
 from cogvec.schemas.identity import identify, keys_of
 from cogvec.schemas.ledger import KEPT_SECONDS, Ledger, Record
 from cogvec.schemas.library import Library, schema_paths
@@ -71,10 +72,8 @@ def find_candidates(core: Core) -> list[Candidate]:
             if number in covered or 0 < record.rejected_size > len(group) - _NEW_EVIDENCE:
                 continue
             record.name, record.terms = suggest_name(terms[number], names), terms[number]
-            record.cohesion, record.stability = (
-                clusters[number].cohesion,
-                clusters[number].stability,
-            )
+            record.cohesion = clusters[number].cohesion
+            record.stability = clusters[number].stability
             names.add(record.name)
             candidates.append(_candidate(record, group))
         ledger.save({record.id: record for record in records + earlier}.values())
@@ -91,8 +90,9 @@ def rescan_if_changed(core: Core) -> bool:
     core.indexer.refresh()
     with core.indexer.lock:
         documents = Library(core).active()
-    for summary in filter(None, (document.summary for document in documents)):
-        prepare(core.indexer.model, summary)
+    for document in documents:
+        if document.summary:
+            prepare(core.indexer.model, document.name, document.summary)
     with closing(Ledger(core.home, core.root)) as ledger:
         if ledger.mark("scanned") == _state(core):
             return False
@@ -149,8 +149,10 @@ def gated_clusters(
     if len(units) < MIN_MEMBERS:
         return []
     model, members = core.indexer.model, [unit.member for unit in units]
-    kinds, generic = [unit.kind for unit in units], probe_vectors(model)[1].mean(axis=0)
-    groups = list(rough_groups(centred(vectors, kinds, generic)))
+    vectors, kinds = by_own_words(model, units, vectors)
+    generic = probes_of(model).vectors.mean(axis=0)
+    # Centring hides a template that all notes share, so all of them are a group too.
+    groups = [np.arange(len(units)), *rough_groups(centred(vectors, kinds, generic))]
     vectors, texts = untemplated(vectors, members, groups, model)
     with core.indexer.lock:
         names = names_in(catalog)

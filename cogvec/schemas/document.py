@@ -24,6 +24,7 @@ _STATUSES |= dict.fromkeys(["retired", "deprecated", "superseded"], "retired")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]+(.*)")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}) ")
+_BARE_GLOB = re.compile(r"(?:[-:,] |\[)\*\*?[./]")
 _YAML_COMMENT = re.compile(r"(?:^|\s)(#\s[^\"']*)$")
 
 
@@ -155,7 +156,9 @@ def _checked_header(lines: list[str]) -> Header:
         raise CogvecError("It holds the marks of a merge conflict.")
     header = read_header(lines)
     if header.problem:
-        raise CogvecError(f"{header.problem[0].upper()}{header.problem[1:]}.")
+        has_glob = any(_BARE_GLOB.search(line) for line in lines[:MAX_LISTED])
+        hint = " Put a glob that starts with * in quotes." * has_glob
+        raise CogvecError(f"{header.problem[0].upper()}{header.problem[1:]}.{hint}")
     if header.first("format") not in ("", str(FORMAT)):
         raise CogvecError(f"Its format is not {FORMAT}. If a newer cogvec wrote it, upgrade.")
     if header.first("type").casefold() not in ("", "schema"):
@@ -176,11 +179,13 @@ def _opening(visible: list[str]) -> Iterator[tuple[range, Summary | None]]:
     def is_prose(number: int) -> bool:
         return bool(visible[number].strip()) and not _HEADING.match(visible[number])
 
-    for is_paragraph, run in groupby(range(stop), is_prose):
-        if is_paragraph:
-            numbers = list(run)
-            span = range(numbers[0], numbers[-1] + 1)
-            yield span, read_summary(" ".join(visible[number] for number in span))
+    runs = [list(run) for is_paragraph, run in groupby(range(stop), is_prose) if is_paragraph]
+    for run, after in zip(runs, [*runs[1:], []], strict=False):
+        # "Fires when shipping:" has its rule in the list or paragraph below.
+        leads_on = visible[run[-1]].rstrip("*_ \t").endswith(":") and after
+        is_joined = leads_on and not any(map(str.strip, visible[run[-1] + 1 : after[0]]))
+        span = range(run[0], (after if is_joined else run)[-1] + 1)
+        yield span, read_summary(" ".join(visible[n].lstrip("> ") for n in span))
 
 
 def _members(visible: list[str]) -> range:

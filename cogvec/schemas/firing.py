@@ -9,13 +9,13 @@ import numpy as np
 from cogvec.core import Core
 from cogvec.schemas.anchors import MAX_MENTIONS, covers, paths_in
 from cogvec.schemas.document import Document
-from cogvec.schemas.fit import BAR, fits
+from cogvec.schemas.fit import fits
 from cogvec.schemas.library import Library, schema_paths
 from cogvec_indexer.postings import Rows
 from cogvec_models import Embedder
 
 MAX_BY_MEANING = 3
-_RUNNER_UP = 0.7  # most prompts are about one thing, so a second schema must fit better
+_RUNNER_UP = 1.0  # most prompts are about one thing, so a second schema must fit better
 _MAX_PROMPT_CHARS = 2_000
 _TAG = re.compile(r"\w[\w/+-]*")
 
@@ -61,12 +61,13 @@ def fire(library: Library, model: Embedder, documents: list[Document], cue: Cue)
     rest = {f.document: f.document.summary for f in firings if f.document.summary and not f.matches}
     if not (rest and cue.prompts):
         return certain
-    scores = np.max([fits(model, prompt, list(rest.values())) for prompt in cue.prompts], axis=0)
+    schemas = [(document.name, summary) for document, summary in rest.items()]
+    scores = np.max([fits(model, prompt, schemas) for prompt in cue.prompts], axis=0)
     ranked = sorted(zip(scores, rest, strict=True), key=lambda pair: -pair[0])[:MAX_BY_MEANING]
     return certain + [
         Firing(document, [Match("meaning", rest[document].trigger)])
         for rank, (score, document) in enumerate(ranked)
-        if score >= BAR + _RUNNER_UP * bool(rank)
+        if score >= _RUNNER_UP * bool(rank)
     ]
 
 

@@ -1,109 +1,109 @@
-"""Whether a prompt means what a schema's trigger says.
+"""How likely it is that a prompt means what a schema's trigger says.
 
-A near miss shares one word with the trigger, and a real match shares more. So the two are also
-compared without the word on which their likeness hangs.
+It embeds nothing but the prompt, which the search has embedded already. docs/schemas.md has the
+method.
 """
 
+import math
+import re
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from cogvec.recall.probes import probe_vectors
+from cogvec.recall.probes import probes_of
 from cogvec.schemas.space import normalised
 from cogvec.schemas.summary import Summary
 from cogvec_indexer.terms import STOP_WORDS
 from cogvec_indexer.vectors import Floats
 from cogvec_models import Embedder
 
-# In spreads of the similarity between generic prompts, so that they suit any model.
-BAR = 4.35
-_HOPELESS, _CERTAIN = 2.0, 6.0  # outside these, a closer look would change nothing
+# A logistic model, in log odds, from `python -m cogvec_eval.fit_firing examples/schemas/tuning`.
+WEIGHTS = {
+    "closeness": 1.88,
+    "routine": -0.75,
+    "length": 2.25,
+    "overlap": 4.37,
+    "bias": -9.56,
+}
 
-_TRIGGER_PART, _PROMPT_PART, _ROUTINE = 0.35, 0.4, 0.3  # weights beside the plain similarity
-_MAX_WORDS = 12
-_HINGES = 2
+_MANY, _EASE = 16, 0.6  # fewer schemas give fewer chances of a false firing, so each needs less
+
+_WORD = re.compile(r"[^\W_]{2,40}")
+_LONG = 7  # telling words, past which more say no more
+_MAX_WORDS = 100
+_AKIN, _SAME = 0.3, 0.7  # the cosines between which one word comes to count as another
+_USUAL_OVERLAP = 0.1
 
 
-class _Scale:
-    """Vectors as seen from the middle of the generic prompts."""
+class _Space:
+    """Vectors as seen from the middle of the probes, on a scale that holds for any model."""
 
     def __init__(self, model: Embedder) -> None:
-        self.model = model
-        probes = np.concatenate(probe_vectors(model))
+        self._model, probes = model, probes_of(model).vectors
         self._middle = probes.mean(axis=0)
         self.probes = normalised(probes - self._middle)
         self.spread = float((self.probes @ self.probes.T)[np.triu_indices(len(probes), 1)].std())
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        return normalised(np.array(list(map(self.model.embed_query, texts))) - self._middle)
+    def vector(self, text: str) -> Floats:
+        return normalised(self._model.embed_query(text) - self._middle)
 
-    def tokens(self, text: str) -> Floats:
-        """The vectors of a text's tokens, or its own if the model has none for tokens."""
-        if not (lexicon := self.model.lexicon):
-            return self.embed([text])
-        return lexicon.vectors(np.array(lexicon.tokens([text])[0], np.intp))
+    def words(self, text: str) -> Floats:
+        """A vector for each telling word, from its tokens. Empty, if the model has none."""
+        found = dict.fromkeys(_WORD.findall(text.casefold()))
+        words = [word for word in found if word not in STOP_WORDS][:_MAX_WORDS] or [text]
+        if not (lexicon := self._model.lexicon):
+            return np.zeros((len(words), 0), np.float32)
+        tokens = (np.array(ids, np.intp) for ids in lexicon.tokens(words))
+        return normalised(np.array([lexicon.vectors(ids).sum(axis=0) for ids in tokens]))
 
 
 class _Trigger:
-    def __init__(self, model: Embedder, summary: Summary) -> None:
-        self._scale, self._text = _scale_of(model), summary.trigger
-        # The rule says what the trigger is about: `table` beside `backfill` is no furniture.
-        both = f"{summary.trigger}: {summary.rule}"
-        trigger, rule, whole = self._scale.embed([self._text, summary.rule or self._text, both])
-        self.vector = normalised(trigger + rule + 2 * whole)
-
-    @cached_property
-    def parts(self) -> Floats:
-        words = self._text.split()
-        return self._scale.embed(_without(words, _telling(words)[:_MAX_WORDS]))
-
-    @cached_property
-    def tokens(self) -> Floats:
-        words = self._text.split()
-        return self._scale.tokens(" ".join(words[n] for n in _telling(words)) or self._text)
+    def __init__(self, model: Embedder, name: str, summary: Summary) -> None:
+        space, trigger, rule = _space_of(model), summary.trigger, summary.rule or summary.trigger
+        # Rule and name say what the trigger is about: `table` beside `backfill` is no furniture.
+        texts = trigger, rule, f"{trigger}: {rule}", f"{' '.join(_WORD.findall(name))}: {trigger}"
+        self.vector = normalised(np.average([*map(space.vector, texts)], 0, weights=[1, 1, 2, 2]))
+        self.words = space.words(f"{name} {trigger}")
 
 
-_scale_of = cache(_Scale)
+_space_of = cache(_Space)
 _trigger_of = lru_cache(maxsize=2_048)(_Trigger)
 
 
-def prepare(model: Embedder, summary: Summary) -> None:
+def prepare(model: Embedder, name: str, summary: Summary) -> None:
     """Embed a trigger now, so that no prompt has to wait for it."""
-    _trigger_of(model, summary)
+    _trigger_of(model, name, summary)
 
 
-def fits(model: Embedder, prompt: str, summaries: Sequence[Summary]) -> list[float]:
-    """A score for each summary. It fires from `BAR` on."""
-    if not summaries:
-        return []
-    scale, scores = _scale_of(model), []
-    (vector,) = scale.embed([prompt])
-    routine = _ROUTINE * float(np.sort(scale.probes @ vector)[-3:].mean())
-    for trigger in (_trigger_of(model, summary) for summary in summaries):
-        score = float(trigger.vector @ vector) - routine
-        if score > _HOPELESS * scale.spread:
-            score += _TRIGGER_PART * max(float((trigger.parts @ vector).min()), 0)
-        if _HOPELESS < score / scale.spread < _CERTAIN:
-            parts = scale.embed(_without_hinges(scale, prompt, trigger))
-            score += _PROMPT_PART * float((parts @ trigger.vector).min())
-        scores.append(score / scale.spread)
-    return scores
+def fits(model: Embedder, prompt: str, schemas: Sequence[tuple[str, Summary]]) -> list[float]:
+    """For each name and summary, a score in log odds. It is due from 0 on."""
+    ease = _EASE * max(math.log(_MANY / max(len(schemas), 1)), 0)
+    found = clues(model, prompt, schemas)
+    return [ease + sum(WEIGHTS[name] * value for name, value in each.items()) for each in found]
 
 
-def _without_hinges(scale: _Scale, prompt: str, trigger: _Trigger) -> list[str]:
-    """The prompt less one word, for each of its few words that are most like the trigger's."""
-    words = prompt.split()
-    places = _telling(words)
-    likeness = {n: (scale.tokens(words[n]) @ trigger.tokens.T).max(initial=0) for n in places}
-    return _without(words, sorted(places, key=lambda n: -likeness[n])[:_HINGES])
+def clues(
+    model: Embedder, prompt: str, schemas: Sequence[tuple[str, Summary]]
+) -> list[dict[str, float]]:
+    """What `WEIGHTS` weighs, for each name and summary."""
+    space = _space_of(model)
+    vector, words = space.vector(prompt), space.words(prompt)
+    routine = float(np.sort(space.probes @ vector)[-3:].mean()) / space.spread
+    return [
+        {
+            "closeness": float(trigger.vector @ vector) / space.spread,
+            "routine": routine,
+            "length": math.log(min(len(words), _LONG)),
+            "overlap": _overlap(words, trigger.words),
+            "bias": 1.0,
+        }
+        for trigger in (_trigger_of(model, *schema) for schema in schemas)
+    ]
 
 
-def _telling(words: list[str]) -> list[int]:
-    return [n for n, word in enumerate(words) if word.strip(".,:;?!").casefold() not in STOP_WORDS]
-
-
-def _without(words: list[str], places: list[int]) -> list[str]:
-    if len(places) < 2:  # nothing would be left
-        return [" ".join(words)]
-    return [" ".join(words[:place] + words[place + 1 :]) for place in places]
+def _overlap(words: Floats, others: Floats) -> float:
+    """The share of `words` among `others`, squared, since a near miss has one of them too."""
+    if not words.size:
+        return _USUAL_OVERLAP
+    return float(np.interp((words @ others.T).max(axis=1), [_AKIN, _SAME], [0, 1]).mean() ** 2)

@@ -14,7 +14,7 @@ from cogvec.links import names_in
 from cogvec.schemas.anchors import files_in
 from cogvec.schemas.document import Document, name_of, read_document
 from cogvec.schemas.members import FOLDER, Unit
-from cogvec.schemas.naming import kebab
+from cogvec.schemas.naming import RESERVED, kebab
 from cogvec.schemas.pointers import Pointer, follow
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.errors import CogvecError
@@ -119,7 +119,7 @@ class Library:
 def schema_paths(catalog: Catalog) -> list[str]:
     """The indexed files that should be schemas."""
     paths = (path for path in catalog.notes if path.startswith(FOLDER))
-    return sorted(path for path in paths if name_of(path).casefold() not in ("readme", "index"))
+    return sorted(path for path in paths if name_of(path).casefold() not in RESERVED)
 
 
 def _holdings(_: Catalog) -> WeakKeyDictionary[Document, Holdings]:

@@ -1,15 +1,14 @@
 """Writing schemas: confirm, create, refine and retire."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cogvec.core import Core, clear_errors
 from cogvec.editing import Draft, edit, writing
 from cogvec.recall.cite import ref_of
-from cogvec.schemas.anchors import Project, tidy_anchor
+from cogvec.schemas.anchors import Project, typed_anchors
 from cogvec.schemas.discovery import listed_candidate, unlist
 from cogvec.schemas.document import (
     Document,
@@ -24,14 +23,12 @@ from cogvec.schemas.document import (
 from cogvec.schemas.ledger import Ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import FOLDER
-from cogvec.schemas.naming import kebab
+from cogvec.schemas.naming import checked_name, kebab
 from cogvec.schemas.pointers import Pointer, point_at
 from cogvec.schemas.references import find_member
 from cogvec.schemas.summary import Summary, new_summary
 from cogvec.schemas.views import Schema, describe
 from cogvec_indexer.errors import CogvecError
-
-_NAME = re.compile(r"[^\W_][\w -]{0,59}")
 
 # With a label for each, and the rows that it stands for.
 _Additions = dict[Pointer, tuple[str | None, tuple[int, ...]]]
@@ -48,6 +45,11 @@ class Change:
     anchors: Sequence[str] = ()
     tags: Sequence[str] = ()
 
+    def anchored_in(self, project: Project | None) -> "Change":
+        """With its anchors as a file holds them."""
+        anchors = [anchor for typed in self.anchors for anchor in typed_anchors(typed, project)]
+        return replace(self, anchors=anchors)
+
     def wording(self, old: Summary | None = None) -> Summary | None:
         """The new summary, if there is one. A trigger or a rule that is not given stays."""
         if self.summary is not None:
@@ -62,6 +64,7 @@ class Change:
 def create(core: Core, name: str, change: Change, project: Project | None = None) -> Schema:
     """Write a new schema. Members that are code paths are looked for in `project`."""
     new_summary(change.trigger, change.rule, change.summary)  # refuses a schema without a rule
+    change = change.anchored_in(project)
     return _start(core, name, change, _additions(core, change, project))
 
 
@@ -71,6 +74,7 @@ def confirm(
 ) -> Schema:
     """Make a candidate a schema, which is a draft until it has a rule."""
     change.wording()
+    change = change.anchored_in(project)
     with writing(core):
         record, catalog, units = listed_candidate(core, candidate_id)
         with core.indexer.lock:
@@ -84,7 +88,7 @@ def confirm(
 @clear_errors()
 def refine(core: Core, name: str, change: Change, project: Project | None = None) -> Schema:
     """Change a schema. All else in its file stays, and so does a summary that a person wrote."""
-    members = _additions(core, change, project)
+    change, members = change.anchored_in(project), _additions(core, change, project)
     with core.indexer.lock:
         library = Library(core)
         path = library.path_of(name)
@@ -110,11 +114,7 @@ def retire(core: Core, name: str) -> Schema:
 
 
 def _start(core: Core, name: str, change: Change, members: _Additions) -> Schema:
-    if not _NAME.fullmatch(name := name.strip().removesuffix(".md")):
-        raise CogvecError(
-            f"{name[:80]!r} is no name for a schema. Use up to 60 letters, digits and hyphens."
-        )
-    name = kebab(name) if " " in name else name
+    name = checked_name(name)
     with writing(core):
         for file in (core.root / FOLDER).glob("*.*"):
             if kebab(file.stem) == kebab(name) and file.suffix.lower() in (".md", ".markdown"):
@@ -142,7 +142,7 @@ def _additions(core: Core, change: Change, project: Project | None) -> _Addition
 
 
 def _write(core: Core, path: str, change: Change, members: _Additions, is_new: bool) -> Schema:
-    anchors, tags = list(map(tidy_anchor, change.anchors)), split_tags(" ".join(change.tags))
+    anchors, tags = list(change.anchors), split_tags(" ".join(change.tags))
     if not all(tag.isprintable() and len(tag) <= 80 for tag in tags):
         raise CogvecError("A tag is one word of at most 80 characters.")
 

@@ -1,6 +1,7 @@
 """What a cluster or a schema is made of: entries, sections and whole notes."""
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,6 +14,7 @@ from cogvec.schemas.space import normalised
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE, TRAIL
 from cogvec_indexer.indexer import Indexer
+from cogvec_indexer.markup import plain
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats, Mask
 
@@ -20,6 +22,7 @@ FOLDER = "schemas/"
 SHORT_NOTE_CHARS = 3_000
 
 _COLUMNS = "path start_line end_line heading text uncommented kind first_day tags links".split()
+_SYNTAX = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]|\| ?\w{1,20}:[^|\n]{0,40}|https?://\S+")
 
 Passage = dict[str, Any]
 
@@ -66,6 +69,11 @@ class Unit:
     kind: str
     tags: frozenset[str]
     links: frozenset[str]
+
+
+def bare(text: str) -> str:
+    """Without markup, links or fields."""
+    return plain(_SYNTAX.sub(" ", text))
 
 
 def unit_of(passages: Sequence[Passage], scope: str) -> Unit:

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import count
 
-from cogvec.schemas.members import Unit
+from cogvec.schemas.members import Unit, bare
 from cogvec.secrets import redact
-from cogvec_indexer.markup import plain
+from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.terms import STOP_WORDS
 
+RESERVED = ("readme", "index")
+
+_NAME = re.compile(r"[^\W_][\w -]{0,59}")
 _WORD = re.compile(r"\b[^\W\d_]\w{1,23}\b")
-_SYNTAX = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]|\| ?\w{1,20}:[^|\n]{0,40}|https?://\S+")
 _TERMS = 6
 _SAMPLE = 12
 _BACKGROUND = 2_000
@@ -46,7 +48,18 @@ def suggest_name(terms: Sequence[str], taken: Container[str]) -> str:
         stems.setdefault(term[:4], term)
     base = kebab(" ".join(list(stems.values())[:2])) or "schema"
     numbered = (f"{base}-{number}" if number > 1 else base for number in count(1))
-    return next(name for name in numbered if name not in taken)
+    return next(name for name in numbered if name not in taken and name not in RESERVED)
+
+
+def checked_name(typed: str) -> str:
+    """The name that a user typed, as its file will have it."""
+    if not _NAME.fullmatch(name := typed.strip().removesuffix(".md")):
+        raise CogvecError(
+            f"{name[:80]!r} is no name for a schema. Use up to 60 letters, digits and hyphens."
+        )
+    if name.casefold() in RESERVED:
+        raise CogvecError(f"{name}.md describes its folder, and is no schema. Choose another name.")
+    return kebab(name) if " " in name else name
 
 
 def kebab(text: str) -> str:
@@ -55,4 +68,4 @@ def kebab(text: str) -> str:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(plain(_SYNTAX.sub(" ", text)).casefold())) - STOP_WORDS
+    return set(_WORD.findall(bare(text).casefold())) - STOP_WORDS

@@ -44,7 +44,8 @@ def close_session(core: Core, session_id: str = "") -> Closing:
     with writing(core), closing(Ledger(core.home, core.root)) as ledger:
         since = 0 if session_id else float(ledger.mark("closed") or 0)
         guided, records, offers = ledger.guided(since, session_id), ledger.records(), []
-        ledger.set_mark("closed", repr(time.time()))
+        if not session_id:
+            ledger.set_mark("closed", repr(time.time()))
         for record in records:
             if record.name and (size := len(record.members)) > record.offered_size:
                 record.offered_size, command = size, confirm_command(record)

@@ -6,7 +6,8 @@ import numpy as np
 
 from cogvec_indexer.vectors import Floats
 
-_PRIOR = 20  # how many vectors it takes before their own mean counts for half of the centre
+_HALF = 25  # how many vectors it takes before their own mean counts for half of the centre
+_HALF_OF_A_KIND = 10
 
 
 def normalised(vectors: Floats) -> Floats:
@@ -21,8 +22,9 @@ def centred(vectors: Floats, kinds: Sequence[str], generic: Floats) -> Floats:
 
     A few notes on one topic would lose just that topic, so they lean on the `generic` mean.
     """
-    vectors = vectors - (vectors.sum(axis=0) + _PRIOR * generic) / (len(vectors) + _PRIOR)
+    prior = _HALF**2 / max(len(vectors), 1)
+    vectors = vectors - (vectors.sum(axis=0) + prior * generic) / (len(vectors) + prior)
     for kind in set(kinds) - {"text", "observation"}:
         alike = np.array(kinds) == kind
-        vectors[alike] -= vectors[alike].sum(axis=0) / (alike.sum() + _PRIOR / 2)
+        vectors[alike] -= vectors[alike].sum(axis=0) / (alike.sum() + _HALF_OF_A_KIND)
     return normalised(vectors)

@@ -12,8 +12,9 @@ HOW_TO_OPEN = (
     '"Fires when a migration alters a large table: backfill in batches".'
 )
 
-_OPENING = re.compile(r"[*_]{0,2}(?:fires when|when|applies if|activates when)[*_]{0,2}:? ", re.I)
-_CLAUSES = [re.compile(rf"((?:\\.|[^\\])+?){mark} (.+)") for mark in (":", ",")]
+_OPENING = re.compile(r"[*_]{0,2}(?:fires when|when|applies if|activates when)[*_:]{0,3} ", re.I)
+_BREAKS = ":", r"\.? \*\*\w{1,12}:\*\*", " (?:\u2014|\u2013|→|->)", ","  # from trigger to rule
+_CLAUSES = [re.compile(rf"((?:\\.|[^\\])+?){mark} (.+)") for mark in _BREAKS]
 # What would otherwise open a comment.
 _SPECIAL = re.compile(r"\\(?=[\\<%:]|$)|<(?=!--)|%(?=%)")
 _ESCAPED = re.compile(r"\\([\\<%:])")
@@ -22,7 +23,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Summary:
-    """With neither a colon nor a comma, the trigger is all of it."""
+    """With no colon, dash or comma, the trigger is all of it."""
 
     markdown: str
     trigger: str
@@ -65,6 +66,8 @@ def new_summary(trigger: str | None, rule: str | None, whole: str | None = None)
         raise CogvecError(f"A summary may have {MAX_CHARS:,} characters. Put the rest in a note.")
     if not (summary := read_summary(markdown)):
         raise CogvecError(HOW_TO_OPEN)
+    if whole is not None and markdown.endswith(":"):
+        raise CogvecError(f"The summary has no rule after its colon. {HOW_TO_OPEN}")
     for secret in find_secrets(summary.text):
         raise CogvecError(f"The summary seems to hold a secret ({secret.kind}). Leave that out.")
     return summary

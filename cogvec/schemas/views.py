@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogvec.core import Core, clear_errors
-from cogvec.recall.probes import probe_vectors
+from cogvec.recall.probes import probes_of
 from cogvec.schemas.anchors import Project
 from cogvec.schemas.document import Document, name_of
+from cogvec.schemas.gists import by_own_words
 from cogvec.schemas.ledger import Ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member, read_units
 from cogvec.schemas.space import centred
 from cogvec_indexer.scan import Problem
 
-_MIN_FIT = 0.3  # a new note's mean similarity to the members
+_MIN_FIT = 0.25  # a new note's mean similarity to the members
 _MAX_SUGGESTED = 10
 
 
@@ -115,14 +116,15 @@ def describe(
 def _suggested(core: Core, members: list[Member], summary: str) -> list[Member]:
     """The units that are close to the members and the summary, on the scale of a scan."""
     _, units, vectors = read_units(core.indexer)
-    model, kinds = core.indexer.model, [unit.kind for unit in units]
+    model = core.indexer.model
+    vectors, kinds = by_own_words(model, units, vectors)
     is_inside = [any(map(unit.member.overlaps, members)) for unit in units]
     if summary:
         vectors = np.concatenate([vectors, model.embed_passages([summary])])
         kinds, is_inside = [*kinds, "text"], [*is_inside, True]
     if not any(is_inside):
         return []
-    vectors = centred(vectors, kinds, probe_vectors(model)[1].mean(axis=0))
+    vectors = centred(vectors, kinds, probes_of(model).vectors.mean(axis=0))
     fit = np.where(is_inside, -1, vectors @ vectors[is_inside].mean(axis=0))
     best = np.argsort(-fit, kind="stable")[:_MAX_SUGGESTED]
     return [units[number].member for number in best if fit[number] >= _MIN_FIT]

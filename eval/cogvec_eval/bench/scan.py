@@ -4,15 +4,18 @@ python -m cogvec_eval.bench.scan VAULT [--passages N]
 """
 
 import json
+import math
 import resource
 import sys
 import tempfile
 import time
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import click
 import numpy as np
+import pyarrow as pa
 
 from cogvec import CogvecError
 from cogvec.core import Core, clear_errors
@@ -21,10 +24,12 @@ from cogvec.locate import locate_vault
 from cogvec.schemas.discovery import find_candidates
 from cogvec.schemas.space import normalised
 from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.indexer import Indexer
 from cogvec_indexer.markup import plain
 from cogvec_indexer.vectors import Floats
 
 ENTRIES_PER_NOTE = 50
+SETTLING_SECONDS = 2  # after newer writes a refresh looks again, and drops rows that have no file
 NOISE = 0.5  # its length, beside a vector of length 1
 
 
@@ -34,41 +39,48 @@ class Result:
     candidates: int
     members: int
     seconds: float
+    cpu_seconds: float
     peak_megabytes: float
-    """Of the whole process, which also builds the index."""
+    """Of the whole process, which also holds the model and the index."""
 
 
 def measure(vault: Path, count: int) -> Result:
-    """Scan `count` dated entries, the worst case, in which no passages merge into one member.
-
-    Each has the shuffled words and the noisy vector of some passage of `vault`.
-    """
+    """Scan `count` dated entries, the worst case, in which no passages merge into one member."""
     texts, vectors = _passages_of(vault)
-    random = np.random.default_rng(0)
-    sources = random.integers(len(texts), size=count)
     with tempfile.TemporaryDirectory() as scratch:
         (root := Path(scratch, "vault").resolve()).mkdir()
-        for start in range(0, count, ENTRIES_PER_NOTE):
-            chosen = sources[start : start + ENTRIES_PER_NOTE]
-            words = (" ".join(random.permutation(texts[n].split()[:60])) for n in chosen)
-            entries = "".join(f"- 2025-01-01 [log]: {text[:400]}\n" for text in words)
-            (root / f"{start:09}.md").write_text(entries, encoding="utf-8")
-        core = Core(root, Home.locate(Path(scratch, "home")))
-        core.indexer.refresh()
-        catalog = core.indexer.catalog
-        for path, rows in catalog.notes.items():
-            lines = catalog.table["start_line"][rows.start : rows.stop].to_numpy()
-            own = vectors[sources[int(path.removesuffix(".md")) + lines - 1]]
-            own += NOISE * normalised(random.standard_normal(own.shape, np.float32))
-            catalog.vectors.put(np.array(rows), normalised(own).astype(np.float16))
-        catalog.update((), catalog.table.slice(0, 0))  # it has nothing pending any more
-        started = time.perf_counter()
-        found = find_candidates(core)
-        seconds = time.perf_counter() - started
+        entries = (f"- 2025-01-01: entry {number}\n" for number in range(ENTRIES_PER_NOTE))
+        (root / "pattern.md").write_text("".join(entries), encoding="utf-8")
+        time.sleep(SETTLING_SECONDS)
+        with closing(Core(root, Home.locate(Path(scratch, "home")))) as core:
+            core.catch_up()
+            _grow(core.indexer, math.ceil(count / ENTRIES_PER_NOTE) - 1, texts, vectors)
+            started, cpu_started = time.perf_counter(), time.process_time()
+            found = find_candidates(core)
+            seconds = time.perf_counter() - started, time.process_time() - cpu_started
+            passages = int(core.indexer.catalog.at(PASSAGE).sum())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     members = sum(len(candidate.members) for candidate in found)
-    return Result(int(catalog.at(PASSAGE).sum()), len(found), members, seconds, megabytes)
+    return Result(passages, len(found), members, *seconds, megabytes)
+
+
+def _grow(indexer: Indexer, copies: int, texts: list[str], vectors: Floats) -> None:
+    """Copy the rows of the one note, in memory: reading as many files would dwarf the scan.
+
+    Each new row has the shuffled words and the noisy vector of some real passage.
+    """
+    pattern, catalog, random = indexer.store.chunks(), indexer.catalog, np.random.default_rng(0)
+    rows = pattern.take(np.tile(np.arange(len(pattern)), copies).astype(np.intp))
+    sources = random.integers(len(texts), size=len(rows))
+    shuffled = [" ".join(random.permutation(texts[n].split()[:60]))[:400] for n in sources]
+    paths = [f"{row // len(pattern)}.md" for row in range(len(rows))]
+    for name, values in (("text", shuffled), ("path", paths)):
+        rows = rows.set_column(rows.column_names.index(name), name, pa.array(values, pa.string()))
+    first, own = len(catalog), vectors[sources]
+    own += NOISE * normalised(random.standard_normal(own.shape, np.float32))
+    catalog.update((), rows)
+    catalog.vectors.put(np.arange(first, len(catalog)), normalised(own).astype(np.float16))
 
 
 def _passages_of(vault: Path) -> tuple[list[str], Floats]:

@@ -61,4 +61,6 @@ def schemas(folder: Path, model: str | None, as_json: bool) -> None:
     echo(f"\n{counted(report.schemas, 'schema')}, {counted(report.prompts, 'prompt')}")
     echo(f"due firings that happen   {report.recall:.3f} of {report.due}")
     echo(f"other prompts that fire   {report.false_firings:.3f} of {report.others}")
-    echo(f"extra schemas, due prompts  {report.extra_firings}")
+    for name, group in report.groups.items():
+        echo(f"  {name:<23} {group.fired} of {group.prompts}")
+    echo(f"extra, on due prompts     {report.extra_firings}")

@@ -103,7 +103,7 @@ def clusters_of(vectors, ties):
 
 
 def test_ties_complete_a_cluster_but_make_none():
-    similarity = np.array([[1, 0.8, 0.22], [0.8, 1, 0.22], [0.22, 0.22, 1]])
+    similarity = np.array([[1, 0.8, 0.12], [0.8, 1, 0.12], [0.12, 0.12, 1]])
     loose = np.linalg.cholesky(similarity).astype(np.float32)
     assert clusters_of(loose, np.zeros((3, 1))) == []
     assert clusters_of(loose, np.ones((3, 1))) == [[0, 1, 2]]
@@ -118,3 +118,34 @@ def test_a_large_vault_is_compared_in_blocks(monkeypatch):
         sorted(clusters_of(vectors, np.zeros((120, 1)))) == np.arange(120).reshape(12, 10).tolist()
     )
     assert max(map(len, clustering.rough_groups(vectors[[0] * 120]))) <= 40
+
+
+LOOSE = {
+    "work.md": [
+        "Users got logged out again after the deploy, the session cookie secret changed",
+        "Token refresh fails when two tabs refresh at once",
+        "SSO login loops if the clock on the server is off by a minute",
+    ],
+    "home.md": [
+        "Ran 5k, left knee sore afterwards",
+        "Long run of 14 km felt easy",
+        "New running shoes, no blisters this time",
+    ],
+}
+
+
+def scan_logs(write, tmp_path, logs):
+    lines = {
+        path: "".join(f"- 2026-03-{day:02} [insight]: {text}\n" for day, text in enumerate(log, 1))
+        for path, log in logs.items()
+    }
+    found = find_candidates(Core(write(lines, tmp_path / "other"), Home.locate()))
+    return sorted([member.path for member in candidate.members] for candidate in found)
+
+
+def test_a_few_loosely_worded_entries_form_their_topics(write, tmp_path):
+    assert scan_logs(write, tmp_path, LOOSE) == [["home.md"] * 3, ["work.md"] * 3]
+
+
+def test_a_shared_title_date_and_tag_make_no_topic(write, tmp_path):
+    assert scan_logs(write, tmp_path, {"observations.md": UNRELATED}) == []

@@ -10,8 +10,11 @@ from cogvec.schemas.advice import advise, prime, staged_paths
 from cogvec.schemas.advisor import SchemaAdvisor
 from cogvec.schemas.anchors import Project
 from cogvec.schemas.firing import lifted_rows
+from cogvec.schemas.fit import fits
 from cogvec.schemas.lifecycle import Change, create
 from cogvec.schemas.session import close_session
+from cogvec.schemas.summary import new_summary
+from cogvec_models import load_embedder
 
 PROMPT = "write a migration that adds a column to the big orders table"
 
@@ -85,3 +88,19 @@ def test_a_briefing_opens_with_rules_and_keeps_its_budget(core, file, write, tmp
         whole
     )
     assert prime(core, Project(tmp_path), paths=["docs/a.txt"]).schemas == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_due"),
+    [
+        ("alter the users table", True),
+        ("I need a migration for the new status column", True),
+        ("book a table for dinner", False),
+        ("when do swallows start their migration?", False),
+        ("rename this variable", False),
+        ("?", False),
+    ],
+)
+def test_a_lone_schema_fires_on_plain_cases(prompt, is_due):
+    summary = new_summary("a migration alters a large table", "backfill in batches")
+    assert (fits(load_embedder(), prompt, [("locks", summary)])[0] >= 0) == is_due

@@ -1,7 +1,12 @@
+import re
+import shlex
+
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cogvec.cli import main
 from cogvec.schemas.anchors import covers
 from cogvec.schemas.discovery import find_candidates
 from cogvec.schemas.document import blank, read_document
@@ -114,3 +119,49 @@ def test_any_trigger_and_rule_read_back_as_typed(trigger, rule):
 )
 def test_anchors(anchor, inside, outside):
     assert [covers(anchor, path, path.endswith("/")) for path in (inside, outside)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "> Fires when we ship: tag it",
+        "**Fires when:** we ship\n**Rule:** tag it",
+        "Applies if we ship — tag it",
+        "When we ship:\n\ntag it\n\nMore prose.",
+    ],
+)
+def test_summaries_as_people_write_them(text):
+    assert read_document("schemas/x.md", text.split("\n")).wording[1:] == ("we ship", "tag it")
+
+
+def test_anchors_may_be_absolute_listed_or_from_the_working_folder(run, tmp_path, monkeypatch):
+    for folder in (".git", "src"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.chdir(tmp_path / "src")
+    typed = [str(tmp_path / "db/*.sql"), "a/**, *.{c,h}", "./api", "../Makefile"]
+    made = run("schema", "create", "x", "--summary=When a: b", *(f"--anchor={a}" for a in typed))
+    assert made["anchors"] == ["db/*.sql", "a/**", "*.{c,h}", "src/api", "./Makefile"]
+    assert [rule["name"] for rule in run("advise", "../Makefile")["schemas"]] == ["x"]
+
+
+def test_a_name_that_could_never_fire_is_refused(run, root):
+    assert "another name" in run("schema", "create", "README", "--summary=When a: b", code=1)
+    assert not (root / "schemas").exists()
+
+
+def test_the_commands_speak_to_a_person(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def say(line):
+        result = CliRunner().invoke(main, [*shlex.split(line), "--vault", str(root)])
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    first, second = re.findall(r"cogvec schema confirm (\w+)", say("schema scan"))
+    assert say(f"schema reject {first}") == f"Rejected {first}.\n"
+    assert "draft" in say(f"schema confirm {second} --name x")
+    say("schema refine x --summary 'When it rains, stay in' --anchor db/")
+    assert all("stay in" in say(line) for line in ("advise db/1.sql", "prime", "schema show x"))
+    assert "x  (active, 4 members, guided 1)" in say("schema list")
+    assert "0 guided retrievals" in say("session close --session other")
+    assert "1 guided retrieval," in say("session close")
