@@ -125,6 +125,8 @@ class CandidateList:
 
     candidates: list[Candidate]
     total: int
+    complete: bool
+    """False if some notes were left out, since they still wait for their vectors."""
 
 
 @dataclass(frozen=True)

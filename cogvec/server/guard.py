@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cogvec.server.messages import NO_TEXT
 from cogvec.server.refusals import BAD_TOKEN, refusal
 
 MAX_BODY_BYTES = 2**20
@@ -19,7 +20,6 @@ MAX_DEPTH = 32
 _PRIVATE = ("/v1", "/mcp", "/openapi.json")  # all else is a file of the page
 # Any port, so that a tunnel works. A page that rebinds its own name to this machine has that name.
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
-_NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Guard:
@@ -31,11 +31,12 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
         try:
-            self._check_sender(scope["path"], Headers(scope=scope))
+            self._check_sender(scope["path"], headers)
             _check_value([scope["path"], unquote(scope["query_string"])])
             if body := await _read_body(Request(scope, receive)):
-                _check_json(body)
+                _check_json(body, headers.get("content-type", ""))
         except HTTPException as error:
             return await refusal(error.status_code, error.detail)(scope, receive, send)
         except ClientDisconnect:
@@ -71,7 +72,9 @@ async def _read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _check_json(body: bytes) -> None:
+def _check_json(body: bytes, content_type: str) -> None:
+    if "json" not in content_type.lower():  # as from `curl -d`
+        raise HTTPException(422, "Send the body with `Content-Type: application/json`.")
     try:
         _check_value(json.loads(body))
     except RecursionError:
@@ -88,7 +91,7 @@ def _check_value(value: object, depth: int = 0) -> None:
     if isinstance(value, list | dict):
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
             _check_value(part, depth + 1)
-    elif isinstance(value, str) and _NO_TEXT.search(value):
+    elif isinstance(value, str) and NO_TEXT.search(value):
         raise HTTPException(422, "A string holds a NUL or half of a surrogate pair.")
     elif isinstance(value, float) and not math.isfinite(value):
         raise HTTPException(422, "A number is infinite, or is NaN.")

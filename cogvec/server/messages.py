@@ -1,7 +1,9 @@
 """The bodies of the API's requests and answers. Events and hits go as they are."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,8 +11,14 @@ from cogvec.recall.hits import Hit
 from cogvec.recall.request import MAX_HITS
 
 MAX_WORDS = 100
+NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 Words = Annotated[list[str], Field(max_length=MAX_WORDS)]
+
+
+def faults_in(errors: Sequence[Mapping[str, Any]]) -> str:
+    """The first few that pydantic found. Never the input, which may be a prompt."""
+    return " ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in errors[:5])
 
 
 class Body(BaseModel):

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from cogvec.hook.client import FAILED
+from cogvec.server.messages import faults_in
 from cogvec_indexer.errors import CogvecError
 
 BAD_TOKEN = "The token is missing or wrong. Send `Authorization: Bearer TOKEN`."
@@ -41,9 +42,8 @@ def explain_errors(app: FastAPI, log: str) -> None:
     async def explain(request: Request, error: Exception) -> JSONResponse:
         if isinstance(error, CogvecError):
             return refusal(403 if isinstance(error, NotServedError) else FAILED, str(error))
-        if isinstance(error, RequestValidationError):  # never the input, which may be a prompt
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-            return refusal(422, "; ".join(faults)[:_MAX_CAUSE_CHARS])
+        if isinstance(error, RequestValidationError):
+            return refusal(422, faults_in(error.errors())[:_MAX_CAUSE_CHARS])
         if isinstance(error, HTTPException):
             answer = refusal(
                 422 if error.status_code == FAILED else error.status_code, error.detail

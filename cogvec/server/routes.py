@@ -115,8 +115,10 @@ def schemas_router(site: Site) -> APIRouter:
     @router.get("/candidates")
     def candidates(vault: str = "", limit: Limit = 100) -> bodies.CandidateList:
         """The clusters that may deserve a rule. Scans if a note has changed since the last scan."""
-        found = discovery.current_candidates(core_of(vault))
-        return bodies.CandidateList(found[:limit], len(found))
+        with clear_errors():
+            (core := core_of(vault)).catch_up()
+        is_complete, found = not core.pending(), discovery.current_candidates(core)
+        return bodies.CandidateList(found[:limit], len(found), is_complete)
 
     @router.post("/candidates/{id}/confirm")
     def confirm_candidate(id: str, request: bodies.ConfirmRequest) -> views.Schema:

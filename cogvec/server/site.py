@@ -22,6 +22,7 @@ from cogvec.server.tools.calls import Caller
 from cogvec.server.tools.desk import Desk
 from cogvec.server.tools.dispatch import run_tool
 from cogvec.server.vaults import Vaults
+from cogvec_indexer.errors import CogvecError
 
 ANONYMOUS = "http"  # in the pool, a client that gives no name
 
@@ -39,22 +40,31 @@ class Site:
         self.service = Service(home, self._activity, vaults)
 
     @clear_errors()
-    def core_of(self, vault: str) -> Core:
+    def core_of(self, vault: str) -> KeptCore:
         """A served vault, by its path or its folder's name. No name means the first."""
         return self.service.vaults.for_command(self._root(vault))
 
-    def check_trust(self, root: Path) -> None:
-        """A person may read a stranger's vault, but an agent is not given one."""
-        if not (self._named or self.home.is_trusted(root)):
+    def agent_roots(self) -> list[Path]:
+        """A person may read a stranger's vault, or all of one that is attached in part.
+
+        An agent gets those that were named, or else the first alone, once it is trusted.
+        """
+        if self._named:
+            return self.roots
+        if not self.home.is_trusted(root := self.roots[0]):
             raise NotServedError(f"The vault {root} is not trusted. Run `cogvec trust` in it.")
+        return [root]
 
     @clear_errors()
     def respond(self, request: EventRequest) -> Reply:
         """As the hook would, but no field of the event can lead to another vault or project."""
-        self.check_trust(root := self._root(request.vault))
+        if (root := self._root(request.vault)) not in self.agent_roots():
+            raise NotServedError(f"The vault {root} is here for the page only.")
         cwd = Path(os.path.realpath(self.project.cwd / request.cwd))
         if not any(map(cwd.is_relative_to, [self.project.root, *self.roots])):
             raise NotServedError(f"The cwd lies outside the project {self.project.root}.")
+        if not os.path.isdir(cwd):  # noqa: PTH112 (never raises)
+            raise CogvecError(f"The cwd {request.cwd[:200]!r} is no folder.")
         return self.service.respond(replace(Event(**vars(request)), vault=str(root), cwd=str(cwd)))
 
     def use_tool(self, tool: str, arguments: dict[str, Any]) -> str:
@@ -75,7 +85,7 @@ class Site:
 
 
 class _SiteDesk(Desk):
-    """It reads all the served vaults and writes to the first. The client's folder is unknown."""
+    """It reads every vault given to agents, and writes to the first."""
 
     def __init__(self, site: Site) -> None:
         caller = Caller(str(site.project.cwd), instance=ANONYMOUS)
@@ -86,12 +96,10 @@ class _SiteDesk(Desk):
         return self.served()[0].root
 
     def served(self) -> list[Served]:
-        for root in self._site.roots:
-            self._site.check_trust(root)
-        return list(map(Served, self._site.roots))
+        return list(map(Served, self._site.agent_roots()))
 
     def cite(self, shelf: Shelf, path: str) -> str:
-        return (shelf.core.root / path).as_posix()
+        return (shelf.core.root / path).as_posix()  # the client's folder is unknown
 
 
 class _Fenced(Vaults):

@@ -19,7 +19,8 @@ from starlette.types import ASGIApp
 from cogvec import __version__
 from cogvec.home import Home
 from cogvec.server.guard import Guard
-from cogvec.server.page.routes import page_router, static_files
+from cogvec.server.page.files import PageFiles
+from cogvec.server.page.routes import page_router
 from cogvec.server.refusals import Refusal, explain_errors
 from cogvec.server.routes import notes_router, pool_router, schemas_router
 from cogvec.server.site import Site
@@ -93,7 +94,7 @@ def create_web_app(site: Site, token: str) -> ASGIApp:
         app.include_router(make_router(site))
     app.include_router(page_router(site.core_of))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))
-    app.router.default = static_files()  # a mount would turn the routes' 405 into its own 404
+    app.router.default = PageFiles()  # a mount would turn the routes' 405 into its own 404
     explain_errors(app, "the server's output")
     return Guard(app, token)
 

@@ -72,6 +72,8 @@ class Atlas:
     cluster_count: int
     scanned: bool
     """False if the candidates are those of an earlier scan, and notes may have changed since."""
+    complete: bool
+    """False if some notes were left out, since they still wait for their vectors."""
 
 
 # Each with the places of its members among the units.
@@ -84,6 +86,7 @@ def draw_atlas(core: Core, scan: bool = False) -> Atlas:
     core.catch_up()
     with core.indexer.lock:
         scan |= count(core.indexer.catalog, PASSAGE) <= QUICK_SCAN_PASSAGES
+        is_complete = not len(core.indexer.catalog.pending())
     with closing(Ledger(core.home, core.root)) as ledger:
         if scan := scan or not ledger.records():
             rescan_if_changed(core)
@@ -104,7 +107,7 @@ def draw_atlas(core: Core, scan: bool = False) -> Atlas:
         for n, (x, y) in zip(chosen, places, strict=True)
     ]
     clusters = [cluster for cluster, _ in listed]
-    return Atlas(points, len(units), clusters, len(schemas) + len(candidates), scan)
+    return Atlas(points, len(units), clusters, len(schemas) + len(candidates), scan, is_complete)
 
 
 def _schemas(core: Core, members: list[Member]) -> _Groups:

@@ -1,9 +1,8 @@
-"""The routes that only the page needs, and its files."""
+"""The routes that only the page needs."""
 
 from collections.abc import Callable
 
 from fastapi import APIRouter
-from starlette.types import ASGIApp
 
 from cogvec.core import Core
 from cogvec.server.page.atlas import Atlas, draw_atlas
@@ -14,7 +13,6 @@ from cogvec.server.page.attention import (
     read_conversation,
 )
 from cogvec.server.page.facets import Facets, read_facets
-from cogvec.server.page.files import PageFiles
 from cogvec.server.page.findings import Findings, read_findings
 
 
@@ -50,8 +48,3 @@ def page_router(core_of: Callable[[str], Core]) -> APIRouter:
         return read_findings(core_of(vault), thorough)
 
     return router
-
-
-def static_files() -> ASGIApp:
-    """For each path that no route takes."""
-    return PageFiles()

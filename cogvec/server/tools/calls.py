@@ -68,13 +68,13 @@ class Recall(Arguments):
     """Passages at most."""
     budget: Budget = 6_000
     path: Words = []
-    """Only these files, folders or globs, relative to the vault."""
+    """Only these files, folders or globs: as cited, or relative to the vault."""
     domain: Words = []
     """Only these domains, such as `personal`."""
     tag: Words = []
     """Only with all of these tags."""
     since: str = ""
-    """Only what is dated then or later: YYYY-MM-DD."""
+    """Only what is dated then or later: YYYY-MM-DD, or a span back such as 7d or 2w."""
     until: str = ""
     """Only what is dated then or earlier."""
     as_of: str = ""

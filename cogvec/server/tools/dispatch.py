@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from cogvec.config import suggestion
 from cogvec.core import clear_errors
 from cogvec.secrets import redact
+from cogvec.server.messages import NO_TEXT, faults_in
 from cogvec.server.tools import notes, pooling, rules, showing
 from cogvec.server.tools.calls import TOOLS, Arguments
 from cogvec.server.tools.desk import Desk
 from cogvec_indexer.errors import CogvecError
 
 _MAX_ERROR_CHARS = 2_000
-_NO_TEXT = re.compile("[\0\ud800-\udfff]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)|%%.*?(?:%%|$)", re.MULTILINE)
 # The core words its remedies for a terminal.
 _REMEDIES = {
@@ -58,9 +58,8 @@ def _checked(tool: str, arguments: dict[str, Any]) -> Arguments:
     try:
         call = TOOLS[tool].model_validate({k: v for k, v in arguments.items() if v is not None})
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
-        raise CogvecError(" ".join(faults)) from None
+        raise CogvecError(faults_in(error.errors())) from None
     for name, value in call:
-        if _NO_TEXT.search("".join(value) if isinstance(value, list) else str(value)):
+        if NO_TEXT.search("".join(value) if isinstance(value, list) else str(value)):
             raise CogvecError(f"{name}: It holds a NUL or half of a surrogate pair.")
     return call

@@ -1,7 +1,9 @@
 """The tools `recall` and `remember`."""
 
 import heapq
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from cogvec.attention.blocks import Block
 from cogvec.attention.sendable import sendable
@@ -10,7 +12,7 @@ from cogvec.memory.refs import Cited
 from cogvec.recall.budget import within_budget
 from cogvec.recall.filters import Filters
 from cogvec.recall.hits import WEAK, Hit
-from cogvec.recall.request import Request
+from cogvec.recall.request import Request, day_of
 from cogvec.recall.search import search
 from cogvec.server.tools.calls import Recall, Remember
 from cogvec.server.tools.desk import Desk
@@ -33,7 +35,7 @@ class _Sendable(Filters):
 
 def recall(desk: Desk, call: Recall) -> str:
     """The best passages of all the agent's vaults."""
-    since, until, as_of = (day or None for day in (call.since, call.until, call.as_of))
+    since, until, as_of = (day_of(day or None) for day in (call.since, call.until, call.as_of))
     filters = _Sendable.parse(call.path, call.domain, call.tag, (), None, since, until, as_of)
     request = Request(call.query, call.k, filters=filters)
     shelves = [desk.past()] if call.source == "conversations" else desk.shelves()
@@ -69,7 +71,8 @@ def remember(desk: Desk, call: Remember) -> str:
 
 def _hits(desk: Desk, shelf: Shelf, request: Request) -> list[Hit]:
     """With their paths as they are cited, and their text as it may be read."""
-    filters = replace(request.filters, shared=shelf.domains)
+    paths = _within(shelf.core.root, request.filters.paths, desk.project.cwd)
+    filters = replace(request.filters, paths=paths, shared=shelf.domains)
     weights = Vault(shelf.core).weights
     hits = search(shelf.core, replace(request, filters=filters, weights=weights))
     desk.notices += hits.notices
@@ -82,6 +85,12 @@ def _hits(desk: Desk, shelf: Shelf, request: Request) -> list[Hit]:
     return cleaned
 
 
+def _within(root: Path, paths: tuple[str, ...], cwd: Path) -> tuple[str, ...]:
+    """Filters go from the vault, but an agent writes a path as it was cited or as it opens."""
+    places = (Path(os.path.normpath(cwd / path)) for path in paths)
+    return *paths, *(p.relative_to(root).as_posix() for p in places if p.is_relative_to(root))
+
+
 def _block(hit: Hit) -> Block:
     facts = f"ref {hit.ref}, confidence {hit.confidence:.2f}"
     return Block(
@@ -92,9 +101,6 @@ def _block(hit: Hit) -> Block:
 def _quoted(desk: Desk, reader: Reader, entry: Cited) -> list[Block]:
     place, facts = desk.cite(reader.shelf, entry.path), f"ref {entry.ref}"
     return [
-        Block(
-            entry.ref, title(place, chunk.start_line, chunk.end_line, "", facts), reader.text(row)
-        )
+        Block(entry.ref, title(place, *reader.span(row), "", facts), reader.text(row))
         for row in reader.open_passages(entry.path, entry.line, entry.line)[:1]
-        for chunk in [reader.catalog.chunk(row)]
     ]

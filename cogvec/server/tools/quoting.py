@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cogvec.attention.blocks import HEADER, Block, length
+from cogvec.attention.cleaning import clean_text
 from cogvec.attention.sendable import sendable
 from cogvec.attention.turn import Shelf
 from cogvec.recall.filters import Filters
@@ -18,7 +19,7 @@ _MAX_REMARKS = 4
 
 
 class Reader:
-    """One vault's index as it stood. A row never changes, so this needs no lock afterwards."""
+    """One vault's index as it stood. A cell never changes, so only `derive` needs the lock."""
 
     def __init__(self, shelf: Shelf, as_of: int = 0) -> None:
         filters = Filters(as_of=as_of, shared=shelf.domains)
@@ -46,9 +47,13 @@ class Reader:
         """Whether the agent may read all of a range."""
         return bool(rows := self.passages(path, first, last)) and bool(self.allowed[rows].all())
 
+    def span(self, row: int) -> tuple[int, int]:
+        """A row's first and last line."""
+        return self.catalog.value("start_line", row), self.catalog.value("end_line", row)
+
     def text(self, row: int) -> str:
         """A passage, with as many lines as it has in the file."""
-        lines = redact(self.catalog.chunk(row).visible).split("\n")
+        lines = clean_text(self.catalog, row).split("\n")
         return "\n".join(without_ended(line, self._today).rstrip() for line in lines)
 
 

@@ -8,12 +8,14 @@ from cogvec.home import Home
 from cogvec.hook.client import Client, DaemonError, FailedError
 from cogvec.hook.launch import start_daemon
 from cogvec.served import served_vaults
+from cogvec.server.presence import stop_daemon
 from cogvec.server.tools.calls import Caller
 from cogvec_indexer.errors import CogvecError
 
 _START_SECONDS = 30.0
 _DYING_SECONDS = 0.5
 _CALL_SECONDS = 600.0  # a model may have to be downloaded, and a large vault read
+_NO_ROUTE = "Not Found"  # from a daemon that began before its checkout was updated in place
 
 
 class Relay:
@@ -51,9 +53,12 @@ def _call(route: str, body: object, may_repeat: bool = True) -> Any:
         return client.call(route, body, seconds=_CALL_SECONDS)
     except FailedError:
         raise
-    except DaemonError:
-        if may_repeat and _has_gone(client):
+    except DaemonError as error:
+        is_older = str(error) == _NO_ROUTE
+        if may_repeat and (_has_gone(client) or (is_older and stop_daemon())):
             return _call(route, body, may_repeat=False)
+        if is_older:
+            raise DaemonError("The daemon runs older code. Run `cogvec daemon stop`.") from None
         raise
 
 

@@ -10,7 +10,6 @@ from cogvec.schemas import advice, discovery, lifecycle, views
 from cogvec.schemas.ledger import Ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member
-from cogvec.secrets import redact
 from cogvec.server.kept import KeptCore
 from cogvec.server.rescans import rescan
 from cogvec.server.tools.calls import Advise, SchemaReview, SchemaWrite
@@ -45,23 +44,25 @@ def schema_review(desk: Desk, call: SchemaReview) -> str:
     listing = views.list_schemas(shelf.core, desk.project)
     sendable = _open_schemas(shelf)
     schemas = [schema for schema in listing.schemas if schema.path in sendable]
-    candidates = [] if any(s.name == name for s in schemas) else _open_candidates(shelf)
+    candidates = [] if any(s.name == name for s in schemas) else _open_candidates(desk, shelf)
+    reader = Reader(shelf)
     if not name:
         blocks = [_schema(desk, shelf, schema) for schema in schemas]
-        blocks += [_candidate(candidate, _TYPICAL) for candidate in candidates]
+        blocks += [_candidate(reader, candidate, _TYPICAL) for candidate in candidates]
         counts = f"Schemas: {len(schemas)}. Candidates: {len(candidates)}."
         hint = "Give a name or an id to read its members." * bool(blocks)
-        return fitted(blocks, call.budget, [f"{counts} {hint}", *_skipped(listing.problems)])
+        remarks = [f"{counts} {hint}", *desk.notices, *_skipped(listing.problems)]
+        return fitted(blocks, call.budget, remarks)
     if candidate := next((c for c in candidates if name.casefold() in (c.id, c.name)), None):
-        blocks = [_candidate(candidate, 0), *_members(desk, shelf, candidate.members, "member")]
-        return fitted(blocks, call.budget)
+        members = _members(desk, reader, candidate.members, "member")
+        return fitted([_candidate(reader, candidate, 0), *members], call.budget)
     detail = views.show_schema(shelf.core, name, desk.project)
     if detail.path not in sendable:
         raise CogvecError(f"The schema {detail.name} is withheld from agents.")
     blocks = [
         _schema(desk, shelf, detail, detail.member_schemas + detail.member_paths),
-        *_members(desk, shelf, detail.members, "member"),
-        *_members(desk, shelf, detail.suggested, "suggested member"),
+        *_members(desk, reader, detail.members, "member"),
+        *_members(desk, reader, detail.suggested, "suggested member"),
     ]
     return fitted(blocks, call.budget)
 
@@ -110,10 +111,13 @@ def _open_schemas(shelf: Shelf) -> set[str]:
     return {document.path for document in shared if document.inject}
 
 
-def _open_candidates(shelf: Shelf) -> list[discovery.Candidate]:
+def _open_candidates(desk: Desk, shelf: Shelf) -> list[discovery.Candidate]:
     """One with a withheld member is for the user to judge: its rule would speak for that too."""
     core = shelf.core
-    core.catch_up()
+    desk.notices += core.catch_up()
+    with core.indexer.lock:
+        if len(core.indexer.catalog.pending()):
+            desk.notices.append("Some notes are not embedded yet. Ask again for more candidates.")
     if isinstance(core, KeptCore) and not _is_scanned(core):
         rescan(core, threading.Event())  # a scan in this process would grow the daemon for good
     found, reader = discovery.current_candidates(core), Reader(shelf)
@@ -139,8 +143,8 @@ def _schema(
     return Block(schema.path, f"{desk.cite(shelf, schema.path)}: {schema.name} ({facts})", text)
 
 
-def _candidate(candidate: discovery.Candidate, typical: int) -> Block:
-    gists = [" ".join(redact(member.gist).split()) for member in candidate.members]
+def _candidate(reader: Reader, candidate: discovery.Candidate, typical: int) -> Block:
+    gists = [" ".join(_opening(reader, member).split()) for member in candidate.members]
     readable = " ".join(gists).casefold()  # a term may be part of a secret, which it hides no more
     terms = ", ".join(term for term in candidate.terms if term.casefold() in readable)
     lines = [f"terms: {terms}", *(shorten(gist, _GIST_CHARS) for gist in gists[:typical])]
@@ -148,17 +152,19 @@ def _candidate(candidate: discovery.Candidate, typical: int) -> Block:
     return Block(candidate.id, heading, "\n".join(lines))
 
 
-def _members(desk: Desk, shelf: Shelf, members: list[Member], role: str) -> list[Block]:
-    reader, blocks = Reader(shelf), []
+def _members(desk: Desk, reader: Reader, members: list[Member], role: str) -> list[Block]:
+    blocks = []
     for member in (member for member in members if _is_open(reader, member)):
-        span = member.start_line, member.end_line
-        rows = reader.passages(member.path, *span)[:_TYPICAL]
-        text = "\n\n".join(map(reader.text, rows))
-        place, facts = desk.cite(shelf, member.path), f"{role}, ref {member.ref}"
-        is_cut = len(text) > _MEMBER_CHARS or reader.catalog.value("end_line", rows[-1]) < span[1]
-        text = text[:_MEMBER_CHARS] + "…" * is_cut
-        blocks.append(Block(member.ref, title(place, *span, member.heading, facts), text))
+        place, facts = desk.cite(reader.shelf, member.path), f"{role}, ref {member.ref}"
+        heading = title(place, member.start_line, member.end_line, member.heading, facts)
+        blocks.append(Block(member.ref, heading, _opening(reader, member)))
     return blocks
+
+
+def _opening(reader: Reader, member: Member) -> str:
+    rows = reader.passages(member.path, member.start_line, member.end_line)
+    text = "\n\n".join(map(reader.text, rows[:_TYPICAL]))
+    return text[:_MEMBER_CHARS] + "…" * (len(text) > _MEMBER_CHARS or len(rows) > _TYPICAL)
 
 
 def _skipped(problems: list[Problem]) -> list[str]:

@@ -41,7 +41,8 @@ def show(desk: Desk, call: Show) -> str:
         )
     headings = [h for h in _headings(reader, path) if first <= h.start_line <= last]
     if call.level == CARD:
-        card = reader.catalog.chunk(reader.notes[path].start)
+        with reader.shelf.core.indexer.lock:
+            card = reader.catalog.chunk(reader.notes[path].start)
         is_stated = card.stated and first <= card.start_line
         summary = card.text if is_stated else shorten(reader.text(rows[0]), _SUMMARY_CHARS)
         return fitted([Block(path, title(place, first, last, "summary"), summary)], call.budget)
@@ -113,7 +114,7 @@ def _lines(reader: Reader, rows: list[int], headings: list[Heading]) -> Iterator
     """In order. Each part of a very long line comes under that line's number."""
     waiting = headings[::-1]
     for row in rows:
-        start = reader.catalog.value("start_line", row)
+        start, _ = reader.span(row)
         while waiting and waiting[-1].start_line <= start:
             if (heading := waiting.pop()).start_line < start:  # else the heading is the passage
                 yield heading.start_line, _heading_line(heading)

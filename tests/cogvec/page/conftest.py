@@ -18,6 +18,8 @@ from cogvec.home import Home
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+RESET = "to => { sessionStorage.clear(); localStorage.clear(); history.replaceState(null, '', to) }"
 
 TOPICS = {
     "knee": [
@@ -105,7 +107,8 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab(served):
+    """One for all tests, since a new one costs a process. The browser can reach no other host."""
     if not (program := next(filter(None, map(shutil.which, BROWSERS)), None)):
         pytest.skip(f"The page's tests need one of these on PATH: {', '.join(BROWSERS)}.")
     from playwright.sync_api import expect, sync_playwright
@@ -113,26 +116,24 @@ def browser():
     expect.set_options(timeout=30_000)
     with (
         sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=program, args=QUIET)) as launched,
+        closing(playwright.chromium.launch(executable_path=program, args=[*QUIET, OFFLINE])) as app,
     ):
-        yield launched
+        page, faults = app.new_context().new_page(), []
+        page.context.on("request", lambda r: r.url.startswith(served.url) or faults.append(r.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.goto(served.url)
+        yield page, faults
 
 
 @pytest.fixture
-def page(browser, served):
-    """A fresh tab. Every test fails on a script error, or on a request to any other host."""
-    faults = []
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    with closing(browser.new_context(color_scheme="light")) as context:
-        context.route(lambda url: not url.startswith(served.url), refuse)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.goto(served.address)
-        page.wait_for_selector("#query")
-        yield page
-    assert not faults
+def page(tab, served):
+    """The page as it first opens. A test fails on a script error, or a request to another host."""
+    page, faults = tab
+    page.emulate_media(color_scheme="light")
+    page.evaluate(RESET, served.address)
+    page.reload()
+    page.wait_for_selector("#query")
+    yield page
+    found, faults[:] = list(faults), []
+    assert not found

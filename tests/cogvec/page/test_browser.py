@@ -36,6 +36,7 @@ def test_the_token_leaves_the_address_and_a_reload_keeps_the_search(page, served
     expect(stranger.locator("main")).to_contain_text("no valid token")
     stranger.goto(served.address)
     expect(stranger.locator("#query")).to_be_focused()
+    stranger.close()
 
 
 def test_hits_come_while_typing_with_their_signals_and_obey_filters(page):
@@ -199,7 +200,8 @@ def test_the_theme_follows_the_system_until_it_is_chosen(page):
     expect(root).to_have_css("background-color", light)
 
 
-def test_the_files_come_under_a_strict_policy(page, served):
+def test_the_files_come_under_a_strict_policy(tab, served):
+    page, _ = tab
     policy = page.request.get(served.url).headers["content-security-policy"]
     assert "default-src 'none'" in policy
     assert not re.search(r"unsafe|\*|http|data:", policy)

@@ -39,6 +39,16 @@ def test_a_large_vault_is_sampled_and_scanned_again_only_when_asked(write, monke
     assert {point.cluster for point in fresh.points} >= {cluster.id for cluster in fresh.clusters}
 
 
+def test_a_map_says_when_notes_still_wait_for_their_vectors(write, monkeypatch):
+    core = Core(write({"a.md": OTHERS[0]}), Home.locate())
+    with monkeypatch.context() as patch:
+        patch.setattr(core.indexer, "embed", lambda *_: 0)  # as while another run is at it
+        early = atlas.draw_atlas(core)
+    later = atlas.draw_atlas(core)
+    assert (len(early.points), early.complete) == (0, False)
+    assert (len(later.points), later.complete) == (1, True)
+
+
 def test_a_large_vault_is_searched_for_duplicates_only_when_asked(write, monkeypatch):
     monkeypatch.setattr(findings, "QUICK_PASSAGES", 1)
     fact = "- The boiler is serviced every October by Silva and Sons.\n"

@@ -28,6 +28,20 @@ def embed(self, texts, real=Embedder.embed_passages):
 Embedder.embed_passages = embed
 os._exit(main())
 """
+TOPICS = {
+    "migrations": [
+        "The migration that added a column to the orders table locked it for ten minutes.",
+        "Building an index in a migration blocked writes to the shipments table.",
+        "A backfill inside the migration held a lock on the users table until it timed out.",
+        "We rolled back the migration because altering the invoices table locked the database.",
+    ],
+    "bread": [
+        "The sourdough loaf came out dense because the starter was too young.",
+        "Proofing the sourdough overnight gave the loaf an open crumb.",
+        "Fed the sourdough starter with rye flour, and the dough rose faster.",
+        "Baking the sourdough bread with steam made the crust crackle.",
+    ],
+}
 
 
 def poll(check, seconds=90):
@@ -42,6 +56,15 @@ def poll(check, seconds=90):
 def until():
     """Poll a function until it returns something true."""
     return poll
+
+
+@pytest.fixture(scope="session")
+def logs():
+    """Two topics, each of which is a schema candidate."""
+    return {
+        topic: "".join(f"- 2026-03-0{day}: {text}\n" for day, text in enumerate(texts, 1))
+        for topic, texts in TOPICS.items()
+    }
 
 
 @pytest.fixture(scope="module")

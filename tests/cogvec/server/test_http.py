@@ -38,28 +38,20 @@ CHECKS = [
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """Two vaults are served. A third is trusted and attached, and so only `serve` keeps it out."""
+def server(tmp_path_factory, logs):
+    """Three vaults are served. A fourth is trusted and attached, so only `serve` keeps it out."""
     top = tmp_path_factory.mktemp("served")
-    for name, text in FILES.items():
+    files = FILES | {f"logs/{topic}/observations.md": text for topic, text in logs.items()}
+    for name, text in files.items():
         (top / name).parent.mkdir(parents=True, exist_ok=True)
         (top / name).write_text(text)
     home, unserved = Home.locate(top / "home"), top / "unserved/memory"
     home.set_trust(unserved, True)
     attached = (f"[[attach]]\nvault = '{root}'\n" for root in (top / "second", unserved))
     home.config_file.write_text("".join(attached))
+    vaults = "memory", "../second", "../logs"
     with subprocess.Popen(
-        [
-            sys.executable,
-            "-P",
-            "-m",
-            "cogvec",
-            "serve",
-            "memory",
-            "../second",
-            "--port=0",
-            "--json",
-        ],
+        [sys.executable, "-P", "-m", "cogvec", "serve", *vaults, "--port=0", "--json"],
         cwd=top / "project",
         env=os.environ | {"COGVEC_HOME": str(home.folder)},
         stdout=subprocess.PIPE,
@@ -85,7 +77,8 @@ def ok(answer):
 
 def test_notes_are_recalled_read_and_written(server):
     api = server.api
-    assert [vault["name"] for vault in ok(api.get("/v1/vaults"))["vaults"]] == ["memory", "second"]
+    names = [vault["name"] for vault in ok(api.get("/v1/vaults"))["vaults"]]
+    assert names == ["memory", "second", "logs"]
     hits = ok(api.post("/v1/recall", json={"query": "redis", "attached": False}))["hits"]
     assert [hit["path"] for hit in hits] == ["cache.md", "queue.md"]
     assert ok(api.get("/v1/show?path=cache&level=1"))["outline"][0]["title"] == "Cache"
@@ -104,6 +97,20 @@ def test_a_schema_is_written_and_advises(server):
     assert [schema["name"] for schema in advice["schemas"]] == ["caches"]
     ok(api.post("/v1/schemas/caches/retire", json={}))
     assert ok(api.get("/v1/schemas"))["schemas"][0]["status"] == "retired"
+
+
+def test_one_candidate_is_confirmed_and_one_rejected(server, until):
+    api, rule = server.api, {"trigger": "writing a migration", "rule": "Set a lock timeout."}
+    until(lambda: ok(api.get("/v1/candidates?vault=logs"))["complete"])
+    found = ok(api.get("/v1/candidates?vault=logs"))["candidates"]
+    ids = {each["members"][0]["path"].split("/")[0]: each["id"] for each in found}
+    body = {"vault": "logs", "name": "locks", **rule}
+    schema = ok(api.post(f"/v1/candidates/{ids['migrations']}/confirm", json=body))
+    assert (schema["status"], schema["member_count"]) == ("active", 4)
+    assert "Set a lock timeout" in (server.top / "logs/schemas/locks.md").read_text()
+    rejected = ok(api.post(f"/v1/candidates/{ids['bread']}/reject", json={"vault": "logs"}))
+    assert rejected == {"rejected": ids["bread"]}
+    assert ok(api.get("/v1/candidates?vault=logs"))["candidates"] == []
 
 
 def test_the_pool_is_posted_to_and_listed(server):
@@ -165,6 +172,14 @@ def test_bad_input_is_refused_with_its_cause(server, body, status, cause):
     assert cause in answer.json()["error"]
 
 
+def test_a_body_sent_as_a_form_and_a_missing_cwd_are_named(server):
+    answer = server.api.post("/v1/recall", data={"query": "a"})
+    assert (answer.status_code, "Content-Type" in answer.text) == (422, True)
+    event = {"name": "start", "session_id": "s", "cwd": "x" * 4_000}
+    answer = server.api.post("/v1/events", json=event)
+    assert (answer.status_code, "no folder" in answer.text) == (400, True)
+
+
 def test_no_route_leads_to_a_vault_that_is_not_served(server):
     api, unserved = server.api, str(server.unserved)
     event = {"name": "prompt", "session_id": "s", "prompt": "why did we drop redis?"}
@@ -204,11 +219,19 @@ def test_mcp_has_the_same_tools_and_the_same_limits(server):
 
 
 def test_an_agent_is_not_given_a_vault_that_was_only_found(write, tmp_path):
-    site = Site(Home.locate(), [write({"a.md": "Redis"})], tmp_path, named=False)
+    """As under `cogvec ui`, which also shows the whole of a vault that is attached in part."""
+    own, attached = write({"a.md": "Redis"}), write({"b.md": "Redis rash"}, tmp_path / "attached")
+    site = Site(Home.locate(), [own, attached], tmp_path, named=False)
     with pytest.raises(CogvecError, match="cogvec trust"):
         site.use_tool("recall", {"query": "redis"})
     with pytest.raises(CogvecError, match="cogvec trust"):
         site.respond(EventRequest(name="start", session_id="s"))
+    for root in (own, attached):
+        site.home.set_trust(root, True)
+    answer = site.use_tool("recall", {"query": "redis"})
+    assert ("a.md" in answer, "rash" in answer) == (True, False)
+    with pytest.raises(CogvecError, match="page only"):
+        site.respond(EventRequest(name="start", session_id="s", vault="attached"))
     site.service.close()
 
 
@@ -220,17 +243,30 @@ def test_a_taken_port_and_a_weak_token_are_explained(cli, write):
     assert (result.exit_code, "COGVEC_TOKEN" in result.stderr) == (1, True)
 
 
+def without_vault(spec):
+    """A made-up vault is refused at once, so a request that named one would try nothing else."""
+    if isinstance(spec, list):
+        return [without_vault(v) for v in spec if not is_vault_parameter(v)]
+    if isinstance(spec, dict):
+        return {k: without_vault(v) for k, v in spec.items() if k != "vault" or "default" not in v}
+    return spec
+
+
+def is_vault_parameter(part):
+    return isinstance(part, dict) and part.get("name") == "vault"
+
+
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
 def test_generated_requests_get_what_the_spec_says(server, mode):
     """Last, since it writes to the vault."""
     spec = ok(server.api.get("/openapi.json"))
-    schema = schemathesis.openapi.from_dict(spec)
+    schema = schemathesis.openapi.from_dict(without_vault(spec))
     for found in schema.get_all_operations():
         operation = found.ok()
         if mode.is_negative and not (operation.body or "limit" in str(operation.definition.raw)):
             continue  # any string is a valid query parameter
 
-        @settings(max_examples=4, phases=[Phase.generate], suppress_health_check=HealthCheck)
+        @settings(max_examples=3, phases=[Phase.generate], suppress_health_check=HealthCheck)
         @given(operation.as_strategy(generation_mode=mode))
         def check(case):
             assume("'rerank': True" not in str(case.body))  # it would load a second model

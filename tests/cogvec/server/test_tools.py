@@ -1,5 +1,8 @@
 """What the MCP tools answer, without a transport."""
 
+import base64
+import json
+import random
 import re
 from functools import cache
 from pathlib import Path
@@ -8,6 +11,8 @@ import pytest
 
 from cogvec import CogvecError
 from cogvec.attention.blocks import length
+from cogvec.conversations.archive import Archive
+from cogvec.conversations.ingest import ingest
 from cogvec.core import Core
 from cogvec.home import Home
 from cogvec.server.tools.calls import Caller
@@ -15,6 +20,7 @@ from cogvec.server.tools.desk import Desk
 from cogvec.server.tools.dispatch import run_tool
 
 KEY = "AKIA" + "IOSFODNN7QW3RTYZ"
+KEY_LINES = base64.encodebytes(random.Random(0).randbytes(1_140)).decode()
 NOTES = {
     "cache.md": (
         "# Cache\n\n## Why\n\nWe dropped Redis because it lost writes. <!-- blame Quentin -->\n\n"
@@ -22,24 +28,9 @@ NOTES = {
     ),
     "diary.md": "---\ninject: false\n---\n# Zanzibar\n\nWe dropped Redis, and Redis made me cry.\n",
     "long.md": "# Long\n\n" + "".join(f"Paragraph {n} 😀 is about gardens.\n\n" for n in range(60)),
+    "host.md": f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{KEY_LINES}-----END RSA PRIVATE KEY-----\n",
     "C# tips.md": "# Tips\n\n## Records\n\nRecords compare by value.\n",
 }
-MIGRATIONS = [
-    "The migration that added a column to the orders table locked it for ten minutes.",
-    "Building an index in a migration blocked writes to the shipments table.",
-    "A backfill inside the migration held a lock on the users table until it timed out.",
-    "We rolled back the migration because altering the invoices table locked the database.",
-]
-BREAD = [
-    "The sourdough loaf came out dense because the starter was too young.",
-    "Proofing the sourdough overnight gave the loaf an open crumb.",
-    "Fed the sourdough starter with rye flour, and the dough rose faster.",
-    "Baking the sourdough bread with steam made the crust crackle.",
-]
-
-
-def log(texts):
-    return "".join(f"- 2026-03-0{day}: {text}\n" for day, text in enumerate(texts, 1))
 
 
 def agent(cwd, home=None, **fields):
@@ -80,6 +71,20 @@ def test_recall_cites_lines_that_open_from_the_agents_folder(use, project):
     assert (Path(path), first, last) == (project / "memory/cache.md", 5, 5)
     assert "> We dropped Redis because it lost writes." in answer
     assert "weak" not in answer
+
+
+def test_recall_takes_paths_as_they_are_cited_and_spans_of_days(use, project):
+    for path in ("long.md", "memory/long.md", f"{project}/memory/long.md", f"{project}/memory/l*"):
+        [(found, *_)] = citations(use("recall", query="redis", path=path, k=1))
+        assert found.endswith("long.md")
+    for filters in ({"path": "../outside.md"}, {"path": "outside.md"}, {"until": "900w"}):
+        assert use("recall", query="redis", **filters).startswith("No hits.")
+
+
+def test_a_key_that_fills_several_passages_is_given_in_none(use):
+    answers = use("show", path="host.md") + use("recall", query="key", path="host.md", k=99)
+    assert "[redacted]" in answers
+    assert not [line for line in KEY_LINES.split() if line in answers]
 
 
 def test_a_weak_best_hit_and_no_hits_are_said(use):
@@ -195,21 +200,37 @@ def test_an_update_is_offered_and_then_ends_the_old_entry(write, tmp_path):
     assert re.findall(r"Postgres \d+", use("recall", query="staging database")) == ["Postgres 16"]
 
 
-def test_a_candidate_is_read_given_a_rule_and_then_advises(write, tmp_path):
-    private = "---\ninject: false\n---\n" + log(BREAD)
-    root = write({"work/observations.md": log(MIGRATIONS), "home/observations.md": private})
+def test_past_conversations_are_recalled_and_shown_only_when_asked(write, tmp_path):
+    root, transcript = write({"a.md": "Pears are pruned in February."}), tmp_path / "talk.jsonl"
+    said = "We moved the job queue to Postgres."
+    transcript.write_text(json.dumps({"type": "user", "message": {"content": said}}) + "\n")
+    (archive := Archive.of(Home.locate(), root)).turn_on(tmp_path)
+    ingest(archive, [transcript])
+    use = agent(tmp_path, vault=str(root))
+    assert said not in use("recall", query="job queue")
+    answer = use("recall", query="job queue", source="conversations", tag="user")
+    [(path, first, last)] = citations(answer)
+    assert said in answer
+    assert said in Path(path).read_text().split("\n")[last - 1]
+    assert said in use("show", path=f"{path}:{first}-{last}")
+
+
+def test_a_candidate_is_read_given_a_rule_and_then_advises(write, tmp_path, logs):
+    private, entries = "---\ninject: false\n---\n" + logs["bread"], logs["migrations"].splitlines()
+    root = write({"work/observations.md": logs["migrations"], "home/observations.md": private})
     use = agent(tmp_path, vault=str(root))
     listing = use("schema_review")
     [candidate] = re.findall(r"\[candidate (\S+)", listing)
     assert "sourdough" not in listing
-    assert all(text in use("schema_review", name=candidate) for text in MIGRATIONS)
+    members = use("schema_review", name=candidate)
+    assert all(entry in members for entry in entries)
     assert "draft" in use("schema_write", action="confirm", candidate=candidate, name="locks")
     rule = {"trigger": "writing a migration", "rule": "Set a lock timeout.", "anchors": "db/**"}
     assert "active" in use(
         "schema_write", action="refine", name="locks", members="home/observations", **rule
     )
     detail = use("schema_review", name="locks")
-    assert MIGRATIONS[0] in detail
+    assert entries[0] in detail
     assert "sourdough" not in detail
     assert "Set a lock timeout" in use("advise", paths=["db/0001.sql"])
     assert use("advise", paths=["README"]) == "No rule applies."

@@ -36,7 +36,7 @@ export function mapView(params) {
   }
 
   function render(atlas, wanted) {
-    if (!atlas.points.length) return nothingToMap();
+    if (!atlas.points.length) return atlas.complete ? nothingToMap() : stillEmbedding();
     const { clusters } = atlas;
     const detail = h("div.detail.scroll.padded");
     const picture = plot(atlas, (cluster) => list.choose(clusters.indexOf(cluster)));
@@ -63,6 +63,7 @@ export function mapView(params) {
     const remarks = h(
       "span.muted",
       scope(atlas),
+      !atlas.complete && " Notes that are still being embedded are missing.",
       !atlas.scanned && [" Candidates are from the last scan. ", rescan],
     );
     return [
@@ -106,6 +107,9 @@ const nothingToMap = () =>
     "Notes that mean much the same will lie close together here.",
     "Add some Markdown to the vault, or run `cogvec remember`.",
   );
+
+const stillEmbedding = () =>
+  empty("The notes are still being embedded", "Health shows how far that is. Press `3` to retry.");
 
 function guide(clusters) {
   if (!clusters.length) {
