@@ -2,16 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogvec.names import Names, endings_of, names_in
-from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.catalog import Catalog, coded
 from cogvec_indexer.postings import Rows
 
 __all__ = ["Graph", "Link", "Links", "Names", "names_in"]
@@ -47,7 +46,6 @@ class Graph:
     def __init__(self, catalog: Catalog) -> None:
         self._names, self._parts = names_in(catalog), catalog.derive_parts(_Written)
         self._notes, self._live = catalog.notes.copy(), catalog.live.copy()
-        self._resolve = cache(self._names.resolve)
         self.out, self.back = _ByNote(self._notes, self._out), _ByNote(self._notes, self._back)
 
     def neighbours(self, path: str) -> set[str]:
@@ -56,59 +54,62 @@ class Graph:
         return (linked | {link.path for link in self.back.get(path, [])}) - {path}
 
     def _out(self, path: str) -> list[Link]:
-        span = self._notes[path]
-        links = self._links(
-            lambda part: np.arange(*part.rows.searchsorted([span.start, span.stop]))
-        )
+        links = self._links(lambda part: part.within(self._notes[path]))
         return [link for link in links if link.resolved or not _ATTACHMENT.search(link.target)]
 
     def _back(self, path: str) -> list[Link]:
-        endings = self._names.endings(path)
-        links = self._links(lambda part: part.leading_to(path, endings, self._resolve))
+        links = self._links(lambda part: part.leading_to(path, self._names))
         return [link for link in links if link.path != path]
 
-    def _links(self, choose: "Callable[[_Written], Rows]") -> Iterator[Link]:
+    def _links(self, choose: "Callable[[_Written], Iterable[int]]") -> Iterator[Link]:
         for part in self._parts:
-            places = choose(part)
-            cells = part.table.take(places[self._live[part.rows[places]]]).to_pydict()
-            for path, line, target, name, folder in zip(*cells.values(), strict=True):
-                yield Link(
-                    path, line, target, self._resolve(name, folder) if name.strip() else path
-                )
+            live = (place for place in choose(part) if self._live[part.rows[place]])
+            yield from (part.link(place, self._names) for place in live)
 
 
 class _Written:
-    """The links in some rows, in order. Where one leads depends only on its name and folder."""
+    """The links in some rows, each at its place in their order.
+
+    Where one leads depends only on its route: the name in it, and the folder of its note.
+    """
 
     def __init__(self, rows: pa.Table, first: int) -> None:
         holders = pc.list_parent_indices(rows["links"]).to_numpy()
         self.rows: Rows = first + holders
-        path, target = rows["path"].take(holders), pc.list_flatten(rows["links"])
-        name = pc.replace_substring_regex(target, "(?s)#.*", "")
-        folder = pc.replace_substring_regex(path, "[^/]+$", "")
-        columns = [path, rows["start_line"].take(holders), target, name, folder]
-        self.table = pa.table(columns, ["path", "line", "target", "name", "folder"])
-        self._names, self._folders = name.unique().to_pylist(), folder.unique().to_pylist()
-        self._name_of = pc.index_in(name, name.unique()).to_numpy()
-        self._folder_of = pc.index_in(folder, folder.unique()).to_numpy()
+        self._lines = rows["start_line"].take(holders).to_numpy()
+        self._paths, self._path_of = coded(rows["path"].take(holders))
+        self._targets, self._target_of = coded(pc.list_flatten(rows["links"]))
+        self._names, name_of = coded(
+            pa.array([t.partition("#")[0] for t in self._targets], pa.string())
+        )
+        self._folders, folder_of = coded(pa.array(map(_folder, self._paths), pa.string()))
+        self._count = len(self._folders)
+        routes = name_of[self._target_of].astype(np.int64) * self._count + folder_of[self._path_of]
+        self._by_route = np.argsort(routes, kind="stable")
+        self._routes, starts = np.unique(routes[self._by_route], return_index=True)
+        self._starts = np.append(starts, len(routes))
         self._by_ending: dict[str, list[int]] = defaultdict(list)
-        for code, written in enumerate(self._names):
-            for ending in endings_of(written):
+        for code, name in enumerate(self._names):
+            for ending in endings_of(name):
                 self._by_ending[ending].append(code)
 
-    def leading_to(
-        self, path: str, endings: set[str], resolve: Callable[[str, str], str | None]
-    ) -> Rows:
-        codes = [code for ending in endings for code in self._by_ending.get(ending, ())]
-        places = np.flatnonzero(np.isin(self._name_of, codes))
-        count = len(self._folders)
-        pairs = self._name_of[places].astype(np.int64) * count + self._folder_of[places]
-        leading = [
-            pair
-            for pair in np.unique(pairs).tolist()
-            if resolve(self._names[pair // count], self._folders[pair % count]) == path
-        ]
-        return places[np.isin(pairs, leading)]
+    def link(self, place: int, names: Names) -> Link:
+        path, target = self._paths[self._path_of[place]], self._targets[self._target_of[place]]
+        name = target.partition("#")[0]
+        found = names.resolve_once(name, _folder(path)) if name.strip() else path
+        return Link(path, int(self._lines[place]), target, found)
+
+    def within(self, span: range) -> range:
+        return range(*self.rows.searchsorted([span.start, span.stop]))
+
+    def leading_to(self, path: str, names: Names) -> list[int]:
+        places: list[int] = []
+        for code in {c for ending in names.endings(path) for c in self._by_ending.get(ending, ())}:
+            first, stop = self._routes.searchsorted([code * self._count, (code + 1) * self._count])
+            for at, folder in enumerate((self._routes[first:stop] % self._count).tolist(), first):
+                if names.resolve_once(self._names[code], self._folders[folder]) == path:
+                    places += self._by_route[self._starts[at] : self._starts[at + 1]].tolist()
+        return sorted(places)
 
 
 class _ByNote(Mapping[str, list[Link]]):
@@ -128,3 +129,7 @@ class _ByNote(Mapping[str, list[Link]]):
 
 
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|canvas)(?:#|$)", re.IGNORECASE)
+
+
+def _folder(path: str) -> str:
+    return path[: path.rfind("/") + 1]

@@ -4,12 +4,15 @@ import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import SKIPPED
+
+_REMEMBERED = 50_000
 
 
 class Names:
@@ -28,6 +31,7 @@ class Names:
         self._also: dict[str, list[str]] = defaultdict(list)
         for alias, path in self._aliases.items():
             self._also[path].append(alias)
+        self.resolve_once = lru_cache(_REMEMBERED)(self.resolve)
 
     def resolve(self, target: str, source: str = "") -> str | None:
         """The note that `target` names, as seen from the note `source`."""
@@ -63,7 +67,7 @@ _known: WeakKeyDictionary[Catalog, tuple[list[tuple[str, str]], Names]] = WeakKe
 def _names(catalog: Catalog) -> Names:
     """Most edits leave every name as it was."""
     skipped = np.flatnonzero(catalog.live & (catalog.numbers["level"] == SKIPPED))
-    paths = catalog.notes.keys() - {catalog.value("path", row) for row in skipped}
+    paths = catalog.notes.keys() - {catalog.value("path", row) for row in skipped.tolist()}
     aliases = [(alias, path) for path, _, alias in catalog.listed("aliases")]
     if catalog not in _known or (_known[catalog][0], _known[catalog][1].paths) != (aliases, paths):
         _known[catalog] = aliases, Names(paths, aliases)

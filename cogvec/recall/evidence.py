@@ -29,26 +29,28 @@ class Evidence:
         passages = int(np.count_nonzero(catalog.at(PASSAGE)))
         terms = query_terms(text)
         found = {term.id: catalog.holders(term.id) for term in terms}
-        self.holders = {term: rows for term, (rows, _) in found.items()}
+        # Narrow, since the daemon keeps the evidence of recent prompts.
+        self.holders = {term: rows.astype(np.uint32) for term, (rows, _) in found.items()}
         self.rarities = {term: rarity(len(rows), passages) for term, rows in self.holders.items()}
         known = [holders for holders in found.values() if len(holders[0])]
         rarest = sorted(known, key=lambda holders: len(holders[0]))[:_MAX_TERMS]
         # BM25 grows with the length of the prompt, and would drown every other signal.
         self.words = bm25(catalog, rarest) / max(len(rarest) / _USUAL_TERMS, 1) ** 0.5
         # An identifier counts in full when it is unique, and is all that the prompt says.
-        self.identifiers = np.zeros(len(catalog), np.float32)
         names = [term.id for term in terms if term.is_identifier]
         parts = max(len(names), len(text.split()))
+        self._has_identifiers = bool(names)
+        nothing = np.broadcast_to(np.float32(0), len(catalog))
+        self.identifiers = nothing.copy() if names else nothing
         for name in names:
             self.identifiers[self.holders[name]] += min(self.rarities[name], 1) ** 2 / parts
-        self._has_identifiers = any(len(self.holders[name]) for name in names)
         self._periods = list(find_dates(text))[:10]
         self._found: dict[object, tuple[int, list[Rows]]] = {}
 
     def holds(self, term: int, rows: Rows) -> Mask:
         """Which of `rows` hold one of the prompt's terms."""
-        holders = self.holders[term]
-        return holders.searchsorted(rows, "right") > holders.searchsorted(rows)
+        holders, asked = self.holders[term], rows.astype(np.uint32)
+        return holders.searchsorted(asked, "right") > holders.searchsorted(asked)
 
     def candidates(self, allowed: Mask, count: int, weights: dict[str, float]) -> Rows:
         """The best `count` passages by words, and as many by meaning."""

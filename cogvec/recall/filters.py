@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogvec.config import suggestion
-from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.catalog import Catalog, coded
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.dates import DateError, Period, parse_date
 from cogvec_indexer.errors import CogvecError
@@ -122,9 +122,7 @@ class Column:
         values, self._size, self._rows = rows[name], len(rows), None
         if pa.types.is_list(values.type):
             values, self._rows = pc.list_flatten(values), pc.list_parent_indices(values).to_numpy()
-        distinct = values.unique()
-        self._values: list[str] = distinct.to_pylist()
-        self._codes = pc.index_in(values, distinct).to_numpy()
+        self._values, self._codes = coded(values)
 
     def having(self, test: Callable[[str], object]) -> Mask:
         """The rows with a value that passes `test`."""

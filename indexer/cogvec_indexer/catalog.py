@@ -170,6 +170,12 @@ def without_terms(rows: pa.Table) -> pa.Table:
     return rows.append_column("length", pc.list_value_length(rows["terms"])).drop_columns("terms")
 
 
+def coded(values: pa.Array | pa.ChunkedArray) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct strings, and for each value its place among them."""
+    distinct = values.unique()
+    return distinct.to_pylist(), pc.index_in(values, distinct).to_numpy()
+
+
 def _listed(rows: pa.Table, first: int, column: str) -> list[tuple[int, tuple[str, int, str]]]:
     holders = pc.list_parent_indices(rows[column]).to_numpy()
     cells = rows["path"].take(holders), rows["start_line"].take(holders)

@@ -147,7 +147,9 @@ class Indexer:
             is_in_step = catalog is not None and self._stamp == self.store.stamp()
             stored = held if is_in_step else self.store.versions()
             writer = Writer(self.store, self.scanner.root, self.model, listing.domains)
-            counts, stale = writer.write(stored, wanted, progress), differing(held, wanted)
+            paths = differing(stored, wanted)
+            counts = writer.write(paths, stored, wanted, progress)
+            stale = paths if is_in_step else differing(held, wanted)
             if catalog is None or catalog.is_worn or len(stale) > _MAX_UPDATED_NOTES:
                 catalog = self._load()
             elif stale:

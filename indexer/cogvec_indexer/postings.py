@@ -59,7 +59,8 @@ class Postings:
 
     def find(self, term: int) -> tuple[Rows, NDArray[np.float32]]:
         """The rows that hold a term, in order, and its count in each."""
-        rows, counts = zip(self.first.find(term), self._later.find(term), strict=True)
+        first, later = self.first.find(term), self._later.find(term)
+        rows, counts = [first[0], later[0]], [first[1], later[1]]
         return np.concatenate(rows, dtype=np.intp), np.concatenate(counts, dtype=np.float32)
 
 

@@ -45,8 +45,8 @@ def save(store: Store, rows: pa.Table, catalog: Catalog) -> None:
             np.save(folder / f"{name}.npy", array)
         manifest = {"format": FORMAT, "model": store.model, "store": store.stamp()}
         for part in _parts(folder):
-            with part.open("r+b") as file:
-                os.fsync(file.fileno())
+            with part.open("r+b") as written:
+                os.fsync(written.fileno())
         _record(folder, manifest | {"checksums": _checksums(folder)})
     except OSError as error:
         shutil.rmtree(folder, ignore_errors=True)

@@ -44,9 +44,10 @@ class Writer:
     model: Embedder
     domains: tuple[layout.Domain, ...]
 
-    def write(self, stored: Versions, wanted: Versions, progress: Progress | None) -> Counter[str]:
-        """Counts the notes added, changed and removed."""
-        paths = differing(stored, wanted)
+    def write(
+        self, paths: list[str], stored: Versions, wanted: Versions, progress: Progress | None
+    ) -> Counter[str]:
+        """Write the `paths` that differ. Counts the notes added, changed and removed."""
         changed, stale = ([path for path in paths if path in some] for some in (wanted, stored))
         self.store.replace_notes(stale, [])
         rows: list[dict[str, Any]] = []
