@@ -29,6 +29,7 @@ NOTES = {
     "diary.md": "---\ninject: false\n---\n# Zanzibar\n\nWe dropped Redis, and Redis made me cry.\n",
     "long.md": "# Long\n\n" + "".join(f"Paragraph {n} 😀 is about gardens.\n\n" for n in range(60)),
     "host.md": f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{KEY_LINES}-----END RSA PRIVATE KEY-----\n",
+    "torn.md": f"{'Go on, ' * 75}password: Tr0ub4dor99x and {'so on ' * 88}ends.\n",
     "C# tips.md": "# Tips\n\n## Records\n\nRecords compare by value.\n",
 }
 
@@ -81,10 +82,11 @@ def test_recall_takes_paths_as_they_are_cited_and_spans_of_days(use, project):
         assert use("recall", query="redis", **filters).startswith("No hits.")
 
 
-def test_a_key_that_fills_several_passages_is_given_in_none(use):
-    answers = use("show", path="host.md") + use("recall", query="key", path="host.md", k=99)
+@pytest.mark.parametrize("path", ["host.md", "torn.md"])
+def test_a_secret_that_spans_passages_is_given_in_none(use, path):
+    answers = use("show", path=path) + use("recall", query="key", path=path, k=99)
     assert "[redacted]" in answers
-    assert not [line for line in KEY_LINES.split() if line in answers]
+    assert not [part for part in [*KEY_LINES.split(), "Tr0ub4dor"] if part in answers]
 
 
 def test_a_weak_best_hit_and_no_hits_are_said(use):
