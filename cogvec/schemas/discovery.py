@@ -93,11 +93,16 @@ def rescan_if_changed(core: Core) -> bool:
     for document in documents:
         if document.summary:
             prepare(core.indexer.model, document.name, document.summary)
-    with closing(Ledger(core.home, core.root)) as ledger:
-        if ledger.mark("scanned") == _state(core):
-            return False
+    if is_scanned(core):
+        return False
     find_candidates(core)
     return True
+
+
+def is_scanned(core: Core) -> bool:
+    """Whether the index is as the last scan found it."""
+    with closing(Ledger(core.home, core.root)) as ledger:
+        return ledger.mark("scanned") == _state(core)
 
 
 @clear_errors()

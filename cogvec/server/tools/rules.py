@@ -1,13 +1,10 @@
 """The tools `advise`, `schema_review` and `schema_write`."""
 
 import threading
-from contextlib import closing
 
 from cogvec.attention.blocks import Block
 from cogvec.attention.turn import Shelf
-from cogvec.core import Core
 from cogvec.schemas import advice, discovery, lifecycle, views
-from cogvec.schemas.ledger import Ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member
 from cogvec.server.kept import KeptCore
@@ -118,15 +115,10 @@ def _open_candidates(desk: Desk, shelf: Shelf) -> list[discovery.Candidate]:
     with core.indexer.lock:
         if len(core.indexer.catalog.pending()):
             desk.notices.append("Some notes are not embedded yet. Ask again for more candidates.")
-    if isinstance(core, KeptCore) and not _is_scanned(core):
+    if isinstance(core, KeptCore) and not discovery.is_scanned(core):
         rescan(core, threading.Event())  # a scan in this process would grow the daemon for good
     found, reader = discovery.current_candidates(core), Reader(shelf)
     return [c for c in found if all(_is_open(reader, member) for member in c.members)]
-
-
-def _is_scanned(core: Core) -> bool:
-    with closing(Ledger(core.home, core.root)) as ledger:
-        return ledger.mark("scanned") == discovery._state(core)
 
 
 def _is_open(reader: Reader, member: Member) -> bool:
