@@ -24,9 +24,9 @@ class PlainLoader(yaml.BaseLoader):
         """Each token costs the scanner a look at every bracket that is open."""
         if self.flow_level >= _MAX_BRACKETS:
             raise RecursionError("nested too deeply")
-        super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(TokenClass)
 
-    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
         """An escape may give half of a surrogate pair, which no store would take."""
         text = str(super().construct_scalar(node))
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
