@@ -99,9 +99,11 @@ def bench(
         if keep and keep.resolve().is_relative_to(vault.root):
             raise click.UsageError("--keep needs a folder outside the vault.")
         index_with_progress(vault)
-        source = vault._core
+        source, figures = vault._core, []
         try:
-            figures = list(measure(source, Workload.of(source, queries, prompts), plan, warn))
+            for figure in measure(source, Workload.of(source, queries, prompts), plan, warn):
+                warn(f"  {figure}")
+                figures.append(figure)
         except DaemonError as error:
             raise CogvecError(str(error)) from error
         if picture:

@@ -20,6 +20,10 @@ class Figure:
     passages: int | None = None
     """The size of the grown vault, for a figure that is taken at several."""
 
+    def __str__(self) -> str:
+        baseline = f"{self.baseline_name}: {number(self.baseline)}"
+        return f"{self.name}: {number(self.value)} {self.unit} ({baseline})"
+
 
 def machine() -> str:
     """The processor, the cores that may be used, and the system."""
