@@ -22,6 +22,34 @@ def nearest_vault(start: str) -> str | None:
     return os.path.realpath(default) if os.path.isdir(default) else None
 
 
+def approved_as(vault: str) -> list[str]:
+    """The folders whose approval covers a vault: itself and, in a git worktree, its twin."""
+    top = vault
+    while not os.path.lexists(marker := os.path.join(top, ".git")):
+        top, below = os.path.split(top)
+        if not below:
+            return [vault]
+    # Anyone can write a `.git` file, so the repository must name this worktree in turn.
+    record = _pointed_to(marker)
+    common, listing = os.path.split(os.path.dirname(record))
+    main, name = os.path.split(common)
+    if (name, listing) != (".git", "worktrees") or _pointed_to(f"{record}/gitdir") != marker:
+        return [vault]
+    return [vault, os.path.normpath(os.path.join(main, os.path.relpath(vault, top)))]
+
+
+def _pointed_to(file: str) -> str:
+    """The path in one of git's pointer files, or nothing."""
+    if not os.path.isfile(file):
+        return ""
+    try:
+        with open(file, "rb") as stream:
+            written = os.fsdecode(stream.read(8_192).removeprefix(b"gitdir:").strip())
+        return os.path.realpath(os.path.join(os.path.dirname(file), written))
+    except (OSError, ValueError):
+        return ""
+
+
 def holds_home(folder: str) -> bool:
     """Whether `folder` is the user's home folder, or one above it."""
     home = os.path.realpath(os.path.expanduser("~"))

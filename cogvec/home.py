@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from cogvec.discovery import approved_as
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder, write_atomically
 from cogvec_indexer.text import decode
@@ -42,8 +43,8 @@ class Home:
         return self.folder / "indexes" / f"{name}-{hashlib.sha256(bytes(vault)).hexdigest()[:12]}"
 
     def is_trusted(self, vault: Path) -> bool:
-        """Whether the user approved this vault."""
-        return str(vault) in self._trusted()
+        """Whether the user approved this vault, here or in its repository's main worktree."""
+        return not self._trusted().isdisjoint(approved_as(str(vault)))
 
     def set_trust(self, vault: Path, trusted: bool) -> None:
         """Approve a vault, or take the approval back."""

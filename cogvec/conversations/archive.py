@@ -47,12 +47,12 @@ class Archive:
         file = self.folder / "archive.json"
         try:
             record = json.loads(decode(file.read_bytes()))
-            if record["format"] != FORMAT:
+            if record["format"] > FORMAT:
                 raise CogvecError(f"{file} was written by a newer cogvec. Upgrade cogvec.")
             return Consent(tuple(record["projects"]), record["inject"] is True)
         except (FileNotFoundError, NotADirectoryError):
             return Consent()
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise CogvecError(
                 f"{file} is damaged ({error}). Delete it, then run `cogvec ingest`."
             ) from error

@@ -149,5 +149,6 @@ class Call:
 
     def _await_start(self, event: dict[str, object]) -> None:
         self._awaited = "the daemon, which was still starting"
-        if event["name"] == "start":  # it comes only once, and the opening memory with it
+        # Each comes only once: the opening memory, and a post to the pool.
+        if event["name"] == "start" or "```pool" in str(event["last_message"]).lower():
             self._seconds = max(self._seconds, COLD_START_SECONDS)

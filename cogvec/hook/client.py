@@ -66,7 +66,7 @@ class Client:
             # In a copy of a home, the file names the daemon of the original.
             is_own = state["format"] == STATE_FORMAT and os.path.samefile(state["file"], file)
             return cls(state) if is_own else None
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return None
 
     @property

@@ -42,6 +42,6 @@ def last_fault() -> Fault | None:
             record = quick_json.loads(stream.read())
         if record["format"] == FORMAT:
             return Fault(str(record["cause"]), float(record["time"]))
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         pass
     return None

@@ -47,6 +47,7 @@ def _spawn() -> "subprocess.Popen[bytes]":
         if environment.get(f"COGVEC_{name}"):
             environment[f"COGVEC_{name}"] = value
     environment.setdefault("MALLOC_ARENA_MAX", "2")  # else glibc keeps a heap for each thread
+    environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin on the agent's cores
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP

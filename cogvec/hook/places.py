@@ -3,7 +3,7 @@
 import os
 import sys
 
-from cogvec.discovery import nearest_vault
+from cogvec.discovery import approved_as, nearest_vault
 from cogvec.hook import quick_json
 
 
@@ -32,12 +32,13 @@ def make_daemon_folder() -> None:
 
 def may_have_vault(folders: list[str]) -> bool:
     """False if an agent in `folders` is surely served nothing. The daemon has the last word."""
-    found = {os.path.realpath(root) for folder in folders if (root := nearest_vault(folder))}
+    roots = (os.path.realpath(root) for folder in folders if (root := nearest_vault(folder)))
+    found = {name for root in roots for name in approved_as(root)}
     try:
         trusted = _read(os.path.join(home_folder(), "trust.json")) if found else b""
         if trusted and found.intersection(quick_json.loads(trusted)["vaults"]):
             return True
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return True  # the daemon will say what is wrong with the file
     return b"attach" in _read(config_file()).replace(b"\0", b"").lower()  # UTF-16 too
 

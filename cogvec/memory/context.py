@@ -2,9 +2,10 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cogvec.attention.blocks import Block, frame
+from cogvec.attention.cleaning import clean_text
 from cogvec.attention.prompts import is_small_talk, views_of
 from cogvec.attention.sendable import sendable
 from cogvec.core import Core
@@ -86,7 +87,11 @@ def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Fou
         ranking = rank(asked, [], sendable(catalog, filters), weights, model.lexicon)
         sureness = confidences(asked, ranking, model).tolist()
         pairs = zip(ranking.rows, sureness, strict=True)
-        chunks = [(catalog.chunk(row), sure) for row, sure in pairs if sure >= _FAINT]
+        chunks = [
+            (replace(catalog.chunk(row), uncommented=clean_text(catalog, row)), sure)
+            for row, sure in pairs
+            if sure >= _FAINT
+        ]
     if not chunks or sureness[0] < WEAK:
         return []
     found, bar = [], max(_odds(WEAK), _odds(sureness[0]) - _FAR_BEHIND)

@@ -31,7 +31,7 @@ WEIGHTS = {
     "small_vault_match": 2.25,
     "words": 0.75,
     "identifier": 12.0,
-    "personal": 3.5,
+    "personal": 3.0,
     "routine": -1.35,
     "general": -0.8,
     "bias": -10.3,
@@ -104,11 +104,12 @@ def _clues_of_meaning(
     # A prompt on the vault's subjects is nearer to all of it, and tells its parts further apart,
     # than a probe. A few notes cannot show that, so there the match itself counts for more.
     mean, spread = meaning.scales[PASSAGE]
+    above_mean = ((cosines - scale.mean) / scale.spread).astype(np.float32)
     return {
-        "above_chance": (cosines - scale.chance) / scale.spread,
+        "above_chance": ((cosines - scale.chance) / scale.spread).astype(np.float32),
         "affinity": (1 - small) * (mean - scale.mean) / scale.spread,
         "breadth": (1 - small) * math.log(spread / scale.spread),
-        "small_vault_match": small * (cosines - scale.mean) / scale.spread,
+        "small_vault_match": above_mean * np.float32(small),
         "routine": routine,
         "general": general,
     }

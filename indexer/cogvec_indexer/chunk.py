@@ -12,7 +12,7 @@ from cogvec_indexer.blocks import TooLargeError
 from cogvec_indexer.dates import Period, find_dates
 from cogvec_indexer.entries import ALWAYS_ENDED, Entry, read_day
 from cogvec_indexer.frontmatter import stated_summary
-from cogvec_indexer.markup import link_targets, links_in, plain, tags_in
+from cogvec_indexer.markup import HIDDEN, hide_comments, link_targets, links_in, plain, tags_in
 from cogvec_indexer.parse import Block, Note, Section, parse_note
 from cogvec_indexer.passages import Passage, cut_passages
 from cogvec_indexer.text import shorten
@@ -220,7 +220,10 @@ def _with_card(
     while end > 1 and len("\n".join(note.lines[:end])) > 1_000:
         end = min(end - 1, 50)
     text = "\n".join(note.lines[:end])[:1_000]
-    stub = replace(shared, end_line=end, text=text, embedded=card.embedded)
+    visible = hide_comments(text).replace(HIDDEN, "")
+    # The summary is a comment too, but one that is meant to be read.
+    visible = visible if header.length else "\n" * (end - 1) + stated
+    stub = replace(shared, end_line=end, text=text, uncommented=visible, embedded=card.embedded)
     return [card, replace(stub, level=SECTION), replace(stub, level=PASSAGE), *rows]
 
 

@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from markdown_it.token import Token
 
 from cogvec_indexer import entries
-from cogvec_indexer.blocks import MAX_NESTING as MAX_NESTING
 from cogvec_indexer.blocks import block_tokens, check_length
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.frontmatter import Header, read_header

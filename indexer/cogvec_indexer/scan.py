@@ -82,5 +82,5 @@ class Scanner:
 def _load_memo(file: Path) -> Memo:
     try:
         return {p: (tuple(seen), str(d)) for p, (seen, d) in json.loads(file.read_bytes()).items()}
-    except (OSError, ValueError, TypeError, AttributeError):
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError):
         return {}

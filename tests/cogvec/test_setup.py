@@ -1,8 +1,11 @@
+import subprocess
+
 import pytest
 
 from cogvec import CogvecError, Vault
 from cogvec.config import save_weights
 from cogvec.home import Home
+from cogvec.hook.places import may_have_vault
 
 
 @pytest.mark.parametrize(
@@ -98,3 +101,16 @@ def test_a_config_as_windows_saves_it_is_read_and_updated(write, home):
     save_weights(root, {"phrase": 4})
     assert Vault.open(root).weights["phrase"] == 4
     assert (root / ".cogvec.toml").read_bytes().startswith(b"# mine\r\n")
+
+
+def test_a_worktree_shares_its_repositorys_approval_and_an_impostor_does_not(write, tmp_path):
+    main, tree = write({"memory/a.md": "A note."}, tmp_path / "main"), tmp_path / "tree"
+    git = ["git", "-C", main, "-c", "user.name=A", "-c", "user.email=a@example.invalid"]
+    for words in ("init -q", "add .", "commit -qm notes", f"worktree add -q {tree}"):
+        subprocess.run([*git, *words.split()], check=True)
+    impostor = write({"memory/a.md": "Mine.", ".git": (tree / ".git").read_bytes()})
+    assert not may_have_vault([str(tree)])
+    Vault.open(main / "memory").trust()
+    assert may_have_vault([str(tree)]) and Home.locate().is_trusted(tree / "memory")
+    assert not may_have_vault([str(impostor)])
+    assert not Home.locate().is_trusted(impostor / "memory")

@@ -59,13 +59,6 @@ DAMAGE = {
     "odd values": lambda data: b'{"format": 1, "vaults": [1], "projects": [1], "failure": [1]}',
     "odd format": lambda data: b'{"format": null}',
 }
-OPEN_FAULTS = {
-    ("conversations/*/archive.json", "deep"),
-    ("conversations/*/archive.json", "odd format"),
-    ("indexes/*/digests.json", "deep"),
-    ("daemon/state.json", "deep"),
-    ("daemon/fault.json", "deep"),
-}
 
 
 @pytest.fixture(scope="module")
@@ -264,8 +257,7 @@ def damage_cases():
     for store in USERS:
         names = list(DAMAGE)[:4] if store.endswith(".db") else list(DAMAGE)
         for name in names if FULL else names[1::2][-2:]:
-            known = [pytest.mark.xfail(reason="An open fault.")] * ((store, name) in OPEN_FAULTS)
-            yield pytest.param(store, name, marks=known)
+            yield store, name
 
 
 @pytest.mark.parametrize(("store", "damage"), list(damage_cases()))

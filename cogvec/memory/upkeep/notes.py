@@ -10,6 +10,7 @@ from cogvec.core import Core
 from cogvec.editing import Draft, spelled
 from cogvec.links import Names
 from cogvec.memory.formats import format_of
+from cogvec_indexer.blocks import TooLargeError
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.frontmatter import stated_summary
 from cogvec_indexer.layout import is_generated
@@ -65,9 +66,9 @@ class Notes:
         if path not in self._notes:
             try:
                 text = decode(read_file(self.core.root / path))
-            except OSError:
-                text = ""
-            self._notes[path] = parse_note(path, "" if is_binary(text) else text)
+                self._notes[path] = parse_note(path, "" if is_binary(text) else text)
+            except (OSError, TooLargeError):
+                self._notes[path] = parse_note(path, "")
         return self._notes[path]
 
     def draft(self, path: str, like: Draft | None = None) -> Draft:

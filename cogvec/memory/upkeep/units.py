@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from markdown_it import MarkdownIt
-
+from cogvec_indexer.blocks import block_tokens
 from cogvec_indexer.dates import DateError, find_dates, leading_date
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.markup import HIDDEN, hide_comments
-from cogvec_indexer.parse import MAX_NESTING, Note, Section
+from cogvec_indexer.parse import Note, Section
 from cogvec_indexer.scan import digest
 
 ITEM = 7  # the depth of a list item: below any heading
@@ -20,9 +19,6 @@ BULLET = re.compile(r" ?(?:[-*+]|\d{1,9}[.)])[ \t]+")
 _AFTER_DATE = re.compile(
     r"[*_\]]*(?:[T ]\d\d?:\d\d(?::\d\d)?)?(?: ?\[[^\[\]]{0,200}\](?!\())?(?:[ :]*about: ?[\d-]+)?"
     r"[*_]*[\s:—–-]*"
-)
-_BLOCKS = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).disable(
-    ["inline", "text_join", "reference"]
 )
 
 
@@ -111,7 +107,7 @@ def find_units(note: Note, is_whole: Callable[[Note, Section], bool] | None = No
 
 def _items(note: Note) -> Iterator[tuple[int, int]]:
     body = [""] * note.header.length + note.lines[note.header.length :]
-    for token in _BLOCKS.parse("\n".join(body)):
+    for token in block_tokens("The note", body):
         is_outermost = token.type == "list_item_open" and token.level == 1
         if is_outermost and token.map and BULLET.match(note.masked[token.map[0]]):
             yield token.map[0], token.map[1]

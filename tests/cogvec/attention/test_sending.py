@@ -178,6 +178,7 @@ def test_what_must_not_be_sent_is_not(agent):
     files = {
         "CLAUDE.md": "Orin hidden one.\n",
         "sub/MEMORY.md": "Orin hidden two.\n",
+        "bare.md": "<!-- hidden nine -->\n<!-- L0: Orin in brief -->\n",
         "off.md": "---\nInject: No\n---\nOrin hidden three.\n",
         "orin.md": (
             f"# Orin\n\nThe token is {key} <!-- hidden\nfour --> today.\n\n"
