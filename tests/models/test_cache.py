@@ -28,7 +28,7 @@ def compiled(tiny, load_tiny, tmp_path):
 def test_damage_to_any_file_is_noticed(compiled):
     folder, _ = compiled
     files = list(folder.iterdir())
-    assert len(files) == 5
+    assert len(files) == 6
     for path in files:
         whole = path.read_bytes()
         for damaged in (b"", whole[:-9], whole.replace(b"1", b"2", 1) + b" "):
