@@ -15,7 +15,7 @@ DEFAULT_WEIGHTS = {
     "tokens": 2.8,
     "nearby_tokens": 3.5,
     "phrase": 2.7,
-    "rerank": 0.6,
+    "rerank": 0.3,
 }
 
 # In the blend the token signals do most of the work of passage BM25. Without them it needs more.
