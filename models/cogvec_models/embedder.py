@@ -37,7 +37,7 @@ class Embedder:
     window: int
     """Tokens of a passage that fit, after special tokens and the passage prompt."""
     fingerprint: str
-    """Differs whenever the vectors would. Vectors of two fingerprints must not be mixed."""
+    """Differs whenever the vectors would, rounding aside. Vectors of two fingerprints never mix."""
     lexicon: Lexicon | None
     """None for a model that did not export."""
 

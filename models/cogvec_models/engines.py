@@ -155,7 +155,7 @@ def _open_session(graph: Path, safe_int8: bool = False) -> Any:
 
 
 def _int8_overflows(folder: Path) -> bool:
-    """Whether this CPU needs the slower, exact int8 kernel, as x86 without VNNI does.
+    """Whether this model's weights need the slower, exact int8 kernel on this CPU.
 
     Asked at each load, because a cache can move between machines.
     """

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-# Raise this whenever compiling the same model would give other files or other vectors.
+# Raise this whenever a compiled model needs other files, or its vectors change beyond rounding.
 FORMAT = 1
 
 MANIFEST = "manifest.json"

@@ -4,8 +4,10 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+import onnx
 
 from cogvec_models.engines import Engine, Floats, OnnxEngine, cosines
 from cogvec_models.errors import ModelError, brief
@@ -46,7 +48,7 @@ class _Compiler:
         for fuse in (True, False):
             try:
                 with TemporaryDirectory(dir=self._folder) as scratch:
-                    return self._to_onnx(Path(scratch), fuse)
+                    return self._to_onnx(Path(scratch, "fp32.onnx"), fuse)
             except Exception as error:  # tracing foreign code fails in every possible way
                 _raise_if_passing(error)
                 reason = f"it does not export to ONNX ({brief(error)})"
@@ -55,25 +57,25 @@ class _Compiler:
         self._original.save(self._folder / ORIGINAL)
         return replace(self._manifest, fallback=reason)
 
-    def _to_onnx(self, scratch: Path, fuse: bool) -> Manifest:
-        fp32, int8 = scratch / "fp32.onnx", scratch / "int8.onnx"
+    def _to_onnx(self, fp32: Path, fuse: bool) -> Manifest:
         self._original.tokenizer.save(str(self._folder / TOKENIZER))
-        write_overflow_test(self._folder / OVERFLOW_TEST)
+        write_overflow_test(self._folder / OVERFLOW_TEST, in_pairs=True)
         if (table := self._original.token_vectors()) is not None:
             save_token_vectors(table, self._folder)
         export(self._original, fp32, fuse)
-        self._try(fp32, mean=EXPORT_WORST, worst=EXPORT_WORST)
-        try:
-            quantize(fp32, int8)
-            agreement = self._try(int8, mean=INT8_MEAN, worst=INT8_WORST)
-        except Exception as error:
-            _raise_if_passing(error)
-            install(fp32, self._folder / GRAPH)
-            reason = f"int8 falls short ({brief(error)})"
-            return replace(self._manifest, backend="onnx-fp32", fallback=reason)
-        return replace(self._manifest, backend="onnx-int8", agreement=agreement)
+        self._try(onnx.load(fp32), mean=EXPORT_WORST, worst=EXPORT_WORST)
+        for in_pairs in (True, False):
+            try:
+                write_overflow_test(self._folder / OVERFLOW_TEST, in_pairs)
+                agreement = self._try(quantize(fp32, in_pairs), mean=INT8_MEAN, worst=INT8_WORST)
+                return replace(self._manifest, backend="onnx-int8", agreement=agreement)
+            except Exception as error:
+                _raise_if_passing(error)
+                reason = f"int8 falls short ({brief(error)})"
+        install(onnx.load(fp32), self._folder / GRAPH)
+        return replace(self._manifest, backend="onnx-fp32", fallback=reason)
 
-    def _try(self, graph: Path, mean: float, worst: float) -> float:
+    def _try(self, graph: Any, mean: float, worst: float) -> float:
         """Install a graph, run it as the parent will, and return its mean cosine."""
         install(graph, self._folder / GRAPH)
         actual, expected = self._probe(OnnxEngine(self._folder, self._manifest)), self._expected

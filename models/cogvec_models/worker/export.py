@@ -12,6 +12,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AttentionInterface
 
 from cogvec_models.worker.original import Original
+from cogvec_models.worker.rounding import round_in_pairs
 
 OPSET = 17
 
@@ -35,8 +36,9 @@ def export(original: Original, path: Path, fuse: bool) -> None:
         )
 
 
-def quantize(fp32: Path, int8: Path) -> None:
+def quantize(fp32: Path, in_pairs: bool) -> Any:
     """Only the weights of matrix products: nearly all of the time, for the least of the error."""
+    int8 = fp32.with_stem("pairs" if in_pairs else "int8")
     quantize_dynamic(
         fp32,
         int8,
@@ -45,25 +47,34 @@ def quantize(fp32: Path, int8: Path) -> None:
         weight_type=QuantType.QInt8,
         use_external_data_format=True,
     )
+    graph = onnx.load(int8)
+    tensors = {tensor.name: tensor for tensor in graph.graph.initializer}
+    for original in onnx.load(fp32).graph.initializer if in_pairs else ():
+        names = f"{original.name}_quantized", f"{original.name}_scale"
+        if len(original.dims) == 2 and all(name in tensors for name in names):
+            rounded = round_in_pairs(onnx.numpy_helper.to_array(original))
+            for name, values in zip(names, rounded, strict=True):
+                tensors[name].CopyFrom(onnx.numpy_helper.from_array(values, name))
+    return graph
 
 
-def install(graph: Path, target: Path) -> None:
-    """Copy a graph, with its weights in a file apart.
+def install(graph: Any, target: Path) -> None:
+    """Save a graph, with its weights in a file apart.
 
     onnxruntime maps that file, so the rows of a large vocabulary take memory only once used.
     """
     weights = target.with_suffix(".weights")
     weights.unlink(missing_ok=True)  # onnx would append to it
-    onnx.save(onnx.load(graph), target, save_as_external_data=True, location=weights.name)
+    onnx.save(graph, target, save_as_external_data=True, location=weights.name)
 
 
-def write_overflow_test(path: Path) -> None:
-    """A graph that is true on a CPU whose fastest int8 kernel multiplies the extremes exactly."""
-    size = 64
+def write_overflow_test(path: Path, in_pairs: bool) -> None:
+    """A graph that is true on a CPU whose fastest int8 kernel takes the largest weights exactly."""
+    size, pair = 64, (127, 1 if in_pairs else 127)
     constants = {
-        "weights": np.full((size, size), 127, np.int8),
+        "weights": np.tile(np.array(pair, np.int8)[:, None], (size // 2, size)),
         "activations": np.full((size, size), 255, np.uint8),
-        "expected": np.array(size * 127 * 255, np.int32),
+        "expected": np.array(size // 2 * sum(pair) * 255, np.int32),
     }
     graph = onnx.helper.make_graph(
         [
