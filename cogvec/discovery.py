@@ -1,8 +1,9 @@
-"""Which vault is meant. The hook uses this too, so it imports nothing but `os`."""
+"""Which vault and which checkout are meant. The hook uses this, so it imports nothing but `os`."""
 
 import os
 
 CONFIG_NAME = ".cogvec.toml"
+GITDIR = "gitdir:"  # opens a `.git` that is a file
 
 
 def nearest_vault(start: str) -> str | None:
@@ -24,30 +25,44 @@ def nearest_vault(start: str) -> str | None:
 
 def approved_as(vault: str) -> list[str]:
     """The folders whose approval covers a vault: itself and, in a git worktree, its twin."""
-    top = vault
-    while not os.path.lexists(marker := os.path.join(top, ".git")):
-        top, below = os.path.split(top)
-        if not below:
-            return [vault]
+    if not (top := checkout_of(vault)) or (main := main_checkout(top)) == top:
+        return [vault]
     # Anyone can write a `.git` file, so the repository must name this worktree in turn.
-    record = _pointed_to(marker)
-    common, listing = os.path.split(os.path.dirname(record))
-    main, name = os.path.split(common)
-    if (name, listing) != (".git", "worktrees") or _pointed_to(f"{record}/gitdir") != marker:
+    marker = os.path.join(top, ".git")
+    if pointed_to(os.path.join(pointed_to(marker, GITDIR), "gitdir")) != marker:
         return [vault]
     return [vault, os.path.normpath(os.path.join(main, os.path.relpath(vault, top)))]
 
 
-def _pointed_to(file: str) -> str:
-    """The path in one of git's pointer files, or nothing."""
+def checkout_of(folder: str) -> str:
+    """The top of the repository or worktree that holds `folder`, or nothing."""
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        folder, below = os.path.split(folder)
+        if not below:
+            return ""
+    return folder
+
+
+def main_checkout(top: str) -> str:
+    """The checkout that `top` says it is a worktree of, else `top` itself."""
+    record = pointed_to(os.path.join(top, ".git"), GITDIR)
+    common, listing = os.path.split(os.path.dirname(record))
+    main, name = os.path.split(common)
+    return main if (name, listing) == (".git", "worktrees") else top
+
+
+def pointed_to(file: str, label: str = "") -> str:
+    """The real path that one of git's pointer files gives after `label`, or nothing."""
     if not os.path.isfile(file):
         return ""
     try:
         with open(file, "rb") as stream:
-            written = os.fsdecode(stream.read(8_192).removeprefix(b"gitdir:").strip())
-        return os.path.realpath(os.path.join(os.path.dirname(file), written))
+            written = os.fsdecode(stream.read(8_192)).lstrip("\ufeff").strip()
+        if written.startswith(label) and (path := written.removeprefix(label).strip()):
+            return os.path.realpath(os.path.join(os.path.dirname(file), path))
     except (OSError, ValueError):
-        return ""
+        pass
+    return ""
 
 
 def holds_home(folder: str) -> bool:

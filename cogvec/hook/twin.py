@@ -6,6 +6,7 @@ no state, so it cannot race, and the copy that wins is always the one with the u
 
 import os
 
+from cogvec.discovery import checkout_of, main_checkout
 from cogvec.hook import quick_json
 
 MAX_SETTINGS_BYTES = 4 * 2**20
@@ -33,22 +34,12 @@ def files_in_force(project: str) -> list[str]:
     Shared settings count only in that very folder; private ones also at the repository's top.
     """
     user = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-    private = dict.fromkeys([project, _main_checkout(project) or project])
+    private = dict.fromkeys([project, main_checkout(checkout_of(project) or project)])
     return [
         os.path.join(user, "settings.json"),
         os.path.join(project, ".claude", "settings.json"),
         *(os.path.join(folder, ".claude", "settings.local.json") for folder in private),
     ]
-
-
-def _main_checkout(folder: str) -> str | None:
-    while not os.path.exists(git := os.path.join(folder, ".git")):
-        folder, below = os.path.split(folder)
-        if not below:
-            return None
-    link = os.fsdecode(_read(git)).removeprefix("gitdir:").strip()
-    main, is_worktree, _ = link.rpartition("/.git/worktrees/")
-    return os.path.normpath(os.path.join(folder, main)) if is_worktree else folder
 
 
 def _read(file: str) -> bytes:

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
-_POINTER_BYTES = 8_192
+from cogvec.discovery import GITDIR, pointed_to
+
 _PATH = re.compile(r"[\w.*?@~+\[\]/\\-]{1,1000}")
 _FILE_NAME = re.compile(r"(?:[\w*]|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g|\bi\.e)(?<!\b[A-Z]\.[A-Z])")
 
@@ -41,7 +42,7 @@ class Project:
     def worktrees(self) -> list[Path]:
         """The tops of the repository's linked worktrees."""
         pointers = sorted(self.main_root.glob(".git/worktrees/*/gitdir"))
-        return [_real(file.parent / to).parent for file in pointers if (to := _pointer(file))]
+        return [Path(marker).parent for file in pointers if (marker := pointed_to(str(file)))]
 
     def relative(self, file: str | Path) -> str | None:
         """An absolute path as the pool spells it, or None if it is outside the project."""
@@ -117,23 +118,11 @@ def _items(affects: str) -> list[str]:
 
 def _common_folder(marker: Path) -> Path | None:
     """Where a repository keeps what its worktrees share."""
-    if pointer := _pointer(marker):
-        if not pointer.startswith("gitdir:"):
-            return None
-        marker = marker.parent / pointer.removeprefix("gitdir:").strip()
-    elif not os.path.isdir(marker):  # noqa: PTH112 (never raises)
+    own = pointed_to(str(marker), GITDIR)
+    if not (own or os.path.isdir(marker)):  # noqa: PTH112 (never raises)
         return None
-    return _real(marker / _pointer(marker / "commondir"))
-
-
-def _pointer(file: Path) -> str:
-    try:
-        if file.is_file():
-            with file.open("rb") as stream:
-                return os.fsdecode(stream.read(_POINTER_BYTES)).lstrip("\ufeff").strip()
-    except (OSError, ValueError):
-        pass
-    return ""
+    folder = _real(own or marker)
+    return Path(pointed_to(str(folder / "commondir")) or folder)
 
 
 def _real(path: str | Path) -> Path:

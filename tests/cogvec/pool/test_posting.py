@@ -32,6 +32,22 @@ def test_identity_needs_no_set_up(report):
     assert name() == "terminal"
 
 
+@pytest.mark.parametrize(
+    ("marker", "project"),
+    [
+        ("gitdir: ../../app/.git/worktrees/tree\n", "app"),
+        ("\ufeffgitdir:../../app/.git/worktrees/tree\r\n", "app"),
+        ("../../app/.git/worktrees/tree\n", "outer"),
+        ("gitdir:\n", "outer"),
+        ("", "outer"),
+    ],
+)
+def test_a_git_file_counts_only_if_it_points_somewhere(marker, project, tmp_path, write):
+    files = {"app/.git/worktrees/tree/commondir": "../..\n", "outer/.git/HEAD": ""}
+    write(files | {"outer/tree/.git": marker}, tmp_path)
+    assert Project.at(tmp_path / "outer/tree").name == str(tmp_path / project)
+
+
 def test_worktrees_share_a_pool_and_namesakes_do_not(tmp_path):
     main, other, tree = tmp_path / "x/app", tmp_path / "y/app", tmp_path / "x/app/trees/one"
     git = "git", "-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"
