@@ -16,7 +16,7 @@ from typing import Any
 from cogvec.discovery import holds_home
 from cogvec.hook.call import COLD_START_SECONDS
 from cogvec.hook.hosts import EVENTS, FILE_TOOLS
-from cogvec.hook.twin import AS_MODULE, MAX_SETTINGS_BYTES
+from cogvec.hook.twin import AS_MODULE, MAX_SETTINGS_BYTES, command_words, is_hook_script
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import write_atomically
 from cogvec_indexer.ignore import git_root
@@ -197,17 +197,8 @@ def _without_own(groups: list[Any]) -> list[Any]:
 
 def _own_words(handler: object) -> list[str]:
     """The words of a handler's command if it runs the hook of any install, else none."""
-    if not isinstance(handler, dict) or not isinstance(command := handler.get("command"), str):
-        return []
-    if isinstance(arguments := handler.get("args"), list):  # no shell reads this form
-        words = [command, *map(str, arguments)]
-    else:
-        try:
-            words = shlex.split(command)
-        except ValueError:
-            return []
+    words = command_words(handler)
     if {"&&", "||", "|", ";"} & set(words):  # the user's own pipeline
         return []
     program, *flags = without_variables(words) or [""]
-    is_script = Path(program).name.removesuffix(".exe") == "cogvec-hook"
-    return words if is_script or flags[:3] == AS_MODULE else []
+    return words if is_hook_script(program) or flags[:3] == AS_MODULE else []

@@ -42,6 +42,25 @@ def files_in_force(project: str) -> list[str]:
     ]
 
 
+def command_words(handler: object) -> list[str]:
+    """The words of the command in one entry of the settings, if it has a readable one."""
+    import shlex
+
+    if not isinstance(handler, dict) or not isinstance(command := handler.get("command"), str):
+        return []
+    if isinstance(arguments := handler.get("args"), list):  # no shell reads this form
+        return [command, *map(str, arguments)]
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return []
+
+
+def is_hook_script(word: str) -> bool:
+    """Whether a word names the hook's script, of any install."""
+    return os.path.basename(word).removesuffix(".exe") == _SCRIPT
+
+
 def _read(file: str) -> bytes:
     try:
         with open(file, "rb") as stream:
@@ -70,16 +89,10 @@ def _runs_hook(file: str, given: dict[str, object]) -> bool:
     return False
 
 
-def _starts_hook(handler: dict[str, object]) -> bool:
+def _starts_hook(handler: object) -> bool:
     """An entry from a moved install, or from a colleague's machine, starts nothing."""
-    import shlex
-
-    command, arguments = str(handler.get("command", "")), handler.get("args")
-    try:
-        words = [command, *arguments] if isinstance(arguments, list) else shlex.split(command)
-    except ValueError:
-        return False
-    programs = [word for word in words if os.path.basename(word).removesuffix(".exe") == _SCRIPT]
+    words = command_words(handler)
+    programs = list(filter(is_hook_script, words))
     programs += [word for at, word in enumerate(words) if words[at + 1 : at + 4] == AS_MODULE]
     # What a shell would expand or look up is taken on trust.
     return any(os.path.isfile(word) or "$" in word or not os.path.isabs(word) for word in programs)
