@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cogvec.pool.entries import Message
-from cogvec.pool.project import named_paths
+from cogvec.pool.paths import named_paths
 from cogvec.secrets import redact
 from cogvec_indexer.text import shorten
 

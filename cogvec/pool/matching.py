@@ -9,7 +9,8 @@ import numpy as np
 
 from cogvec.pool.entries import Author, Entry
 from cogvec.pool.meanings import Meanings
-from cogvec.pool.project import Project, named_paths
+from cogvec.pool.paths import named_paths
+from cogvec.pool.project import Project
 from cogvec.pool.store import Pool
 from cogvec.pool.terms import telling_terms
 from cogvec.pool.words import Words

@@ -1,16 +1,11 @@
 """Which project a folder belongs to, and how its paths are spelled. Git itself is never run."""
 
 import os
-import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
 
 from cogvec.discovery import GITDIR, pointed_to
-
-_PATH = re.compile(r"[\w.*?@~+\[\]/\\-]{1,1000}")
-_FILE_NAME = re.compile(r"(?:[\w*]|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g|\bi\.e)(?<!\b[A-Z]\.[A-Z])")
+from cogvec.pool.paths import listed_items
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ class Project:
             self.spell_path(item)
             if self._exists(item) or " " not in item
             else " ".join(map(self.spell_path, item.split()))
-            for item in _items(affects)
+            for item in listed_items(affects)
         )
 
     def spell_path(self, written: str) -> str:
@@ -73,47 +68,6 @@ class Project:
 
     def _exists(self, path: str) -> bool:
         return any(os.path.lexists(base / path) for base in (self.folder, self.root))
-
-
-@lru_cache(maxsize=10_000)
-def listed_paths(affects: str) -> tuple[str, ...]:
-    """All that may be a path in a list of things: each item, and the paths named within it."""
-    found = [path for item in _items(affects) for path in (item, *named_paths(item))]
-    return tuple(dict.fromkeys(path.removeprefix("./").rstrip("/") for path in found))
-
-
-def named_paths(text: str) -> list[str]:
-    """The words of running text that look like paths."""
-    words = (word.replace("\\", "/").lstrip("@[").rstrip(".?]") for word in _PATH.findall(text))
-    paths = (word for word in words if "/" in word.rstrip("/")[1:] or _looks_like_name(word))
-    return list(dict.fromkeys(paths))
-
-
-def covers(affects: str, path: str) -> bool:
-    """Whether a list of things holds that path, a folder above it, or a glob that fits it."""
-    listed = listed_paths(affects)
-    if not _with_folders(path).isdisjoint(listed):
-        return True
-    # Brackets are left alone: they are in the file names of many web frameworks.
-    return "*" in affects and any(
-        fnmatchcase(path, glob.replace("[", "[[]"))
-        for pattern in listed
-        for glob in (pattern, pattern.replace("**/", ""))
-        if "*" in pattern
-    )
-
-
-@lru_cache(maxsize=10_000)
-def _with_folders(path: str) -> frozenset[str]:
-    return frozenset([".", path, *(path[:at] for at, letter in enumerate(path) if letter == "/")])
-
-
-def _looks_like_name(word: str) -> bool:
-    return bool(_FILE_NAME.search(word[-20:])) or (word.endswith("/") and len(word) > 1)
-
-
-def _items(affects: str) -> list[str]:
-    return [item for part in re.split("[,;\n]", affects) if (item := part.strip(" \t\r`\"'"))]
 
 
 def _common_folder(marker: Path) -> Path | None:

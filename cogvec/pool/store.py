@@ -12,8 +12,9 @@ from pathlib import Path
 from cogvec.database import Database
 from cogvec.home import Home
 from cogvec.pool.entries import LIMITS, Author, Entry, Message, valid
+from cogvec.pool.paths import covers, listed_paths
 from cogvec.pool.presence import mark_seen
-from cogvec.pool.project import Project, covers, listed_paths
+from cogvec.pool.project import Project
 from cogvec.pool.tables import pool_database
 from cogvec.pool.terms import stored_terms
 

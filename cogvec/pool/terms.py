@@ -4,7 +4,7 @@ import struct
 import zlib
 
 from cogvec.pool.entries import Entry
-from cogvec.pool.project import listed_paths
+from cogvec.pool.paths import listed_paths
 from cogvec_indexer.terms import Term, content_ids, query_terms
 
 MAX_TERMS = 64

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from cogvec.pool.project import covers
+from cogvec.pool.paths import covers
 from cogvec.pool.terms import path_terms
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.terms import Term
