@@ -2,7 +2,6 @@
 
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,7 +15,7 @@ from cogvec.recall.filters import Filters
 from cogvec.schemas.anchors import Project
 from cogvec.schemas.document import Document, split_tags
 from cogvec.schemas.firing import Cue, Firing, Match, fire
-from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.ledger import open_ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import outside_schemas
 from cogvec_indexer.errors import CogvecError
@@ -85,7 +84,7 @@ def prime(
     """
     cue = Cue(paths=_from_root(project, paths), tags=split_tags(" ".join(tags)))
     room = (core.config.attention.budget if budget is None else budget) - length(HEADER)
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         guided = ledger.guided()
     core.indexer.refresh()
     with core.indexer.lock:
@@ -168,6 +167,6 @@ def _rule(firing: Firing) -> Rule:
 
 
 def _count(core: Core, firings: list[Firing], session_id: str) -> None:
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         for firing in firings:
             ledger.count_firing(firing.document.name, session_id)

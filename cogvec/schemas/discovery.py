@@ -3,7 +3,6 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from cogvec.schemas.document import name_of
 from cogvec.schemas.fit import prepare
 from cogvec.schemas.gists import by_own_words
 from cogvec.schemas.identity import identify, keys_of
-from cogvec.schemas.ledger import KEPT_SECONDS, Ledger, Record
+from cogvec.schemas.ledger import KEPT_SECONDS, Record, open_ledger
 from cogvec.schemas.library import Library, schema_paths
 from cogvec.schemas.members import Member, Unit, read_units
 from cogvec.schemas.naming import Vocabulary, suggest_name
@@ -62,7 +61,7 @@ def find_candidates(core: Core) -> list[Candidate]:
         held = [[u.member for u in library.holdings(d).units] for d in library.documents.values()]
         names = {name_of(path) for path in library.catalog.derive(schema_paths)}
     covered, candidates = _covered(groups, held), []
-    with writing(core), closing(Ledger(core.home, core.root)) as ledger:
+    with writing(core), open_ledger(core) as ledger:
         now = time.time()
         kept = [r for r in ledger.records() if r.rejected_size or r.seen > now - KEPT_SECONDS]
         earlier = [replace(record, name="", terms=[]) for record in kept]
@@ -101,7 +100,7 @@ def rescan_if_changed(core: Core) -> bool:
 
 def is_scanned(core: Core) -> bool:
     """Whether the index is as the last scan found it."""
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         return ledger.mark("scanned") == _state(core)
 
 
@@ -110,14 +109,14 @@ def current_candidates(core: Core) -> list[Candidate]:
     """As `find_candidates`, but from the last scan while no note has changed."""
     rescan_if_changed(core)
     known = _by_key(read_units(core.indexer)[1])
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         return [_candidate(r, _present(r, known)) for r in ledger.records() if r.name]
 
 
 def listed_candidate(core: Core, candidate_id: str) -> tuple[Record, Catalog, list[Unit]]:
     """A candidate as the last scan showed it, with those of its members that are still there."""
     core.catch_up()
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         record = _listed(ledger.records(), candidate_id)
     catalog, units, _ = read_units(core.indexer)
     if not (present := _present(record, _by_key(units))):
@@ -133,7 +132,7 @@ def reject(core: Core, candidate_id: str) -> str:
 
 def unlist(core: Core, candidate_id: str, is_rejected: bool) -> str:
     """Take a candidate off the last scan's list. Returns its id."""
-    with writing(core), closing(Ledger(core.home, core.root)) as ledger:
+    with writing(core), open_ledger(core) as ledger:
         records = ledger.records()
         record = _listed(records, candidate_id)
         record.name, record.terms = "", []

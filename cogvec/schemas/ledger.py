@@ -3,9 +3,11 @@
 import json
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from cogvec.core import Core
 from cogvec.database import Database
 from cogvec.home import Home
 
@@ -97,3 +99,8 @@ class Ledger:
     def close(self) -> None:
         """Close the database."""
         self._database.close()
+
+
+def open_ledger(core: Core) -> AbstractContextManager[Ledger]:
+    """A vault's ledger, for the length of a `with`."""
+    return closing(Ledger(core.home, core.root))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 from cogvec.core import Core, clear_errors
@@ -20,7 +19,7 @@ from cogvec.schemas.document import (
     set_summary,
     split_tags,
 )
-from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.ledger import open_ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import FOLDER
 from cogvec.schemas.naming import checked_name, kebab
@@ -73,7 +72,7 @@ def confirm(
     core: Core, candidate_id: str, name: str | None, change: Change, project: Project | None = None
 ) -> Schema:
     """Make a candidate a schema, which is a draft until it has a rule."""
-    change.wording()
+    change.wording()  # refuses half a rule before the slow part
     change = change.anchored_in(project)
     with writing(core):
         record, catalog, units = listed_candidate(core, candidate_id)
@@ -164,7 +163,7 @@ def _write(core: Core, path: str, change: Change, members: _Additions, is_new: b
         _read(draft, needs_summary=True)
         return summary
 
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         written = ledger.mark(f"summary of {path}")
         if summary := edit(core, path, apply):
             ledger.set_mark(f"summary of {path}", ref_of(summary.markdown))
@@ -180,7 +179,7 @@ def _read(draft: Draft, needs_summary: bool = False) -> Document:
 
 def _described(core: Core, path: str) -> Schema:
     core.indexer.refresh()
-    with core.indexer.lock, closing(Ledger(core.home, core.root)) as ledger:
+    with core.indexer.lock, open_ledger(core) as ledger:
         library = Library(core)
         if path not in library.documents:
             raise CogvecError(f"{path} is saved, but an ignore rule hides it, so it cannot fire.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from cogvec.links import names_in
 from cogvec.schemas.members import Unit, outside_schemas, read_passages, unit_of
+from cogvec.schemas.naming import kebab
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE, SECTION, TRAIL
 from cogvec_indexer.markup import link_targets, links_in, plain
@@ -120,14 +121,10 @@ def unit_at(catalog: Catalog, head: int, scope: str) -> Unit | None:
 def _named(catalog: Catalog, pointer: Pointer, span: range) -> list[int]:
     if pointer.scope != "section":
         return list(span[:1]) if pointer.scope == "note" else []
-    wanted = _words(pointer.target.partition("#")[2])
+    wanted = kebab(pointer.target.partition("#")[2])
     rows = (span.start + np.flatnonzero(catalog.at(SECTION)[span.start : span.stop])).tolist()
     titles = (catalog.value("heading", row).rpartition(TRAIL)[2] for row in rows)
-    return [row for row, title in zip(rows, titles, strict=True) if _words(title) == wanted]
-
-
-def _words(title: str) -> list[str]:
-    return re.findall(r"[^\W_]+", title.casefold())
+    return [row for row, title in zip(rows, titles, strict=True) if kebab(title) == wanted]
 
 
 def _passages(catalog: Catalog, span: range) -> Rows:

@@ -1,13 +1,12 @@
 """Closing a working session: what schemas did in it, and which new ones are worth writing."""
 
 import time
-from contextlib import closing
 from dataclasses import dataclass
 
 from cogvec.core import Core, clear_errors
 from cogvec.editing import writing
 from cogvec.schemas.discovery import confirm_command, rescan_if_changed
-from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.ledger import open_ledger
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Closing:
 def close_session(core: Core, session_id: str = "") -> Closing:
     """Report on one conversation, or without an id on all that happened since the last close."""
     rescan_if_changed(core)
-    with writing(core), closing(Ledger(core.home, core.root)) as ledger:
+    with writing(core), open_ledger(core) as ledger:
         since = 0 if session_id else float(ledger.mark("closed") or 0)
         guided, records, offers = ledger.guided(since, session_id), ledger.records(), []
         if not session_id:

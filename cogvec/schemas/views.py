@@ -1,7 +1,6 @@
 """Schemas as `list` and `show` report them."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from cogvec.recall.probes import probes_of
 from cogvec.schemas.anchors import Project
 from cogvec.schemas.document import Document, name_of
 from cogvec.schemas.gists import by_own_words
-from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.ledger import open_ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member, read_units
 from cogvec.schemas.space import centred
@@ -64,7 +63,7 @@ class SchemaList:
 def list_schemas(core: Core, project: Project | None = None) -> SchemaList:
     """By name. With a `project`, a code path that it lacks counts as lost."""
     core.indexer.refresh()
-    with core.indexer.lock, closing(Ledger(core.home, core.root)) as ledger:
+    with core.indexer.lock, open_ledger(core) as ledger:
         library, guided = Library(core), ledger.guided()
         schemas = [
             describe(library, found, guided, project) for found in library.documents.values()
@@ -76,13 +75,11 @@ def list_schemas(core: Core, project: Project | None = None) -> SchemaList:
 def show_schema(core: Core, name: str, project: Project | None = None) -> SchemaDetail:
     """A schema with its members' text, and the notes that might join them."""
     core.catch_up()
-    with core.indexer.lock, closing(Ledger(core.home, core.root)) as ledger:
+    with core.indexer.lock, open_ledger(core) as ledger:
         library = Library(core)
         document = library.find(name)
-        brief, held = (
-            describe(library, document, ledger.guided(), project),
-            library.holdings(document),
-        )
+        brief = describe(library, document, ledger.guided(), project)
+        held = library.holdings(document)
     members = [unit.member for unit in held.units]
     return SchemaDetail(
         **vars(brief),

@@ -1,7 +1,6 @@
 """The vault as a map: its texts as points, and its schemas and candidates as clusters of them."""
 
 from collections import defaultdict
-from contextlib import closing
 from dataclasses import dataclass, field
 
 from cogvec.core import Core, clear_errors
@@ -9,7 +8,7 @@ from cogvec.health import count
 from cogvec.recall.probes import probe_vectors
 from cogvec.schemas.discovery import rescan_if_changed
 from cogvec.schemas.identity import keys_of
-from cogvec.schemas.ledger import Ledger
+from cogvec.schemas.ledger import Ledger, open_ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member, read_units
 from cogvec.schemas.space import centred
@@ -87,7 +86,7 @@ def draw_atlas(core: Core, scan: bool = False) -> Atlas:
     with core.indexer.lock:
         scan |= count(core.indexer.catalog, PASSAGE) <= QUICK_SCAN_PASSAGES
         is_complete = not len(core.indexer.catalog.pending())
-    with closing(Ledger(core.home, core.root)) as ledger:
+    with open_ledger(core) as ledger:
         if scan := scan or not ledger.records():
             rescan_if_changed(core)
         _, units, vectors = read_units(core.indexer)
