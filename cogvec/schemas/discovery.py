@@ -1,33 +1,21 @@
-"""Finding the clusters of notes that may deserve a rule."""
+"""The list of candidates: clusters of notes that may deserve a rule, kept from scan to scan."""
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from cogvec.core import Core, clear_errors
 from cogvec.editing import writing
-from cogvec.links import names_in
-from cogvec.recall.probes import probes_of
 from cogvec.schemas.document import name_of
 from cogvec.schemas.fit import prepare
-from cogvec.schemas.gists import by_own_words
 from cogvec.schemas.identity import identify, keys_of
 from cogvec.schemas.ledger import KEPT_SECONDS, Record, open_ledger
 from cogvec.schemas.library import Library, schema_paths
 from cogvec.schemas.members import Member, Unit, read_units
 from cogvec.schemas.naming import Vocabulary, suggest_name
-from cogvec.schemas.space import centred
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import digest
-from cogvec_indexer.vectors import Floats
-
-if TYPE_CHECKING:
-    from cogvec.schemas.clustering import Cluster
 
 _NEW_EVIDENCE = 3  # further members that bring a rejected cluster back
 
@@ -50,6 +38,8 @@ class Candidate:
 @clear_errors()
 def find_candidates(core: Core) -> list[Candidate]:
     """Cluster the vault afresh. The best candidates come first."""
+    from cogvec.schemas.gates import gated_clusters  # scikit-learn takes over a second to import
+
     core.catch_up()
     state = _state(core)
     catalog, units, vectors = read_units(core.indexer)
@@ -139,37 +129,6 @@ def unlist(core: Core, candidate_id: str, is_rejected: bool) -> str:
         record.rejected_size = len(record.members) if is_rejected else 0
         ledger.save(records)
     return record.id
-
-
-def gated_clusters(
-    core: Core, catalog: Catalog, units: Sequence[Unit], vectors: Floats
-) -> "list[Cluster]":
-    """The clusters of `units` that pass the gates, best first. Changes nothing."""
-    # scikit-learn takes over a second to import.
-    from cogvec.schemas.clustering import MIN_MEMBERS, find_clusters, rough_groups
-    from cogvec.schemas.templates import untemplated
-    from cogvec.schemas.ties import find_ties
-
-    if len(units) < MIN_MEMBERS:
-        return []
-    model, members = core.indexer.model, [unit.member for unit in units]
-    vectors, kinds = by_own_words(model, units, vectors)
-    generic = probes_of(model).vectors.mean(axis=0)
-    # Centring hides a template that all notes share, so all of them are a group too.
-    groups = [np.arange(len(units)), *rough_groups(centred(vectors, kinds, generic))]
-    vectors, texts = untemplated(vectors, members, groups, model)
-    with core.indexer.lock:
-        names = names_in(catalog)
-    seeds = np.array([int(member.ref, 16) for member in members])
-    ties = find_ties(core, names, units)
-    clusters = find_clusters(centred(vectors, kinds, generic), texts, ties, seeds)
-    spread = [c for c in clusters if _is_spread([members[number] for number in c.members])]
-    return sorted(spread, key=lambda c: -c.cohesion * c.stability * np.log(len(c.members)))
-
-
-def _is_spread(members: list[Member]) -> bool:
-    days = {member.date for member in members if member.date}
-    return len({member.path for member in members}) > 1 or len(days) > 1
 
 
 def _covered(groups: list[list[Unit]], schemas: list[list[Member]]) -> set[int]:

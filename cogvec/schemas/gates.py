@@ -1,0 +1,43 @@
+"""From a vault's units to the clusters that pass every gate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cogvec.core import Core
+from cogvec.links import names_in
+from cogvec.recall.probes import probes_of
+from cogvec.schemas.clustering import MIN_MEMBERS, Cluster, find_clusters, rough_groups
+from cogvec.schemas.gists import by_own_words
+from cogvec.schemas.members import Member, Unit
+from cogvec.schemas.space import centred
+from cogvec.schemas.templates import untemplated
+from cogvec.schemas.ties import find_ties
+from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.vectors import Floats
+
+
+def gated_clusters(
+    core: Core, catalog: Catalog, units: Sequence[Unit], vectors: Floats
+) -> list[Cluster]:
+    """The clusters of `units` that pass the gates, best first. Changes nothing."""
+    if len(units) < MIN_MEMBERS:
+        return []
+    model, members = core.indexer.model, [unit.member for unit in units]
+    vectors, kinds = by_own_words(model, units, vectors)
+    generic = probes_of(model).vectors.mean(axis=0)
+    # Centring hides a template that all notes share, so all of them are a group too.
+    groups = [np.arange(len(units)), *rough_groups(centred(vectors, kinds, generic))]
+    vectors, texts = untemplated(vectors, members, groups, model)
+    with core.indexer.lock:
+        names = names_in(catalog)
+    seeds = np.array([int(member.ref, 16) for member in members])
+    ties = find_ties(core, names, units)
+    clusters = find_clusters(centred(vectors, kinds, generic), texts, ties, seeds)
+    spread = [c for c in clusters if _is_spread([members[number] for number in c.members])]
+    return sorted(spread, key=lambda c: -c.cohesion * c.stability * np.log(len(c.members)))
+
+
+def _is_spread(members: list[Member]) -> bool:
+    days = {member.date for member in members if member.date}
+    return len({member.path for member in members}) > 1 or len(days) > 1
