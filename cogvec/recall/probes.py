@@ -39,8 +39,3 @@ class Probes:
 
 
 probes_of = cache(Probes)
-
-
-def probe_vectors(model: Embedder) -> tuple[Floats, Floats]:
-    """The vectors of the routine prompts, and those of the general questions."""
-    return probes_of(model).routine, probes_of(model).general

@@ -8,7 +8,7 @@ from cogvec.core import Core, clear_errors
 from cogvec.editing import writing
 from cogvec.schemas.document import name_of
 from cogvec.schemas.fit import prepare
-from cogvec.schemas.identity import identify, keys_of
+from cogvec.schemas.identity import Whereabouts, identify, keys_of
 from cogvec.schemas.ledger import KEPT_SECONDS, Record, open_ledger
 from cogvec.schemas.library import Library, schema_paths
 from cogvec.schemas.members import Member, Unit, read_units
@@ -44,8 +44,9 @@ def find_candidates(core: Core) -> list[Candidate]:
     state = _state(core)
     catalog, units, vectors = read_units(core.indexer)
     clusters = gated_clusters(core, catalog, units, vectors)
-    groups = [[units[number] for number in cluster.members] for cluster in clusters]
-    terms = list(map(Vocabulary(units).distinctive, groups))
+    members = [unit.member for unit in units]
+    groups = [[members[number] for number in cluster.members] for cluster in clusters]
+    terms = list(map(Vocabulary(members).distinctive, groups))
     with core.indexer.lock:
         library = Library(core)
         held = [[u.member for u in library.holdings(d).units] for d in library.documents.values()]
@@ -55,9 +56,9 @@ def find_candidates(core: Core) -> list[Candidate]:
         now = time.time()
         kept = [r for r in ledger.records() if r.rejected_size or r.seen > now - KEPT_SECONDS]
         earlier = [replace(record, name="", terms=[]) for record in kept]
-        records = identify([[unit.member for unit in group] for group in groups], earlier)
+        records = identify(groups, earlier)
         for number, (record, group) in enumerate(zip(records, groups, strict=True)):
-            record.members, record.seen = [keys_of(unit.member) for unit in group], now
+            record.members, record.seen = list(map(keys_of, group)), now
             if number in covered or 0 < record.rejected_size > len(group) - _NEW_EVIDENCE:
                 continue
             record.name, record.terms = suggest_name(terms[number], names), terms[number]
@@ -98,9 +99,10 @@ def is_scanned(core: Core) -> bool:
 def current_candidates(core: Core) -> list[Candidate]:
     """As `find_candidates`, but from the last scan while no note has changed."""
     rescan_if_changed(core)
-    known = _by_key(read_units(core.indexer)[1])
+    members = [unit.member for unit in read_units(core.indexer)[1]]
+    present = Whereabouts(members).present
     with open_ledger(core) as ledger:
-        return [_candidate(r, _present(r, known)) for r in ledger.records() if r.name]
+        return [_candidate(r, [members[n] for n in present(r)]) for r in ledger.records() if r.name]
 
 
 def listed_candidate(core: Core, candidate_id: str) -> tuple[Record, Catalog, list[Unit]]:
@@ -109,9 +111,9 @@ def listed_candidate(core: Core, candidate_id: str) -> tuple[Record, Catalog, li
     with open_ledger(core) as ledger:
         record = _listed(ledger.records(), candidate_id)
     catalog, units, _ = read_units(core.indexer)
-    if not (present := _present(record, _by_key(units))):
+    if not (present := Whereabouts([unit.member for unit in units]).present(record)):
         raise CogvecError(f"The members of {record.id} are gone. Run `cogvec schema scan` again.")
-    return record, catalog, present
+    return record, catalog, [units[number] for number in present]
 
 
 @clear_errors()
@@ -131,7 +133,7 @@ def unlist(core: Core, candidate_id: str, is_rejected: bool) -> str:
     return record.id
 
 
-def _covered(groups: list[list[Unit]], schemas: list[list[Member]]) -> set[int]:
+def _covered(groups: list[list[Member]], schemas: list[list[Member]]) -> set[int]:
     """The groups that share with one schema half of the smaller of the two."""
     by_path = defaultdict(list)
     for place, members in enumerate(schemas):
@@ -140,8 +142,8 @@ def _covered(groups: list[list[Unit]], schemas: list[list[Member]]) -> set[int]:
     shared = Counter(
         (number, place)
         for number, group in enumerate(groups)
-        for unit in group
-        for place in {p for p, held in by_path[unit.member.path] if held.overlaps(unit.member)}
+        for member in group
+        for place in {p for p, held in by_path[member.path] if held.overlaps(member)}
     )
     return {
         number
@@ -166,26 +168,12 @@ def _listed(records: list[Record], typed: str) -> Record:
     raise CogvecError(f"There is no candidate {typed[:80]!r}. `cogvec schema scan` lists them.")
 
 
-def _by_key(units: list[Unit]) -> dict[tuple[str, ...], list[Unit]]:
-    known = defaultdict(list)
-    for unit in units:
-        ref, place = keys_of(unit.member)
-        for key in {(ref, place), (ref,), (place,)}:
-            known[key].append(unit)
-    return known
-
-
-def _present(record: Record, known: dict[tuple[str, ...], list[Unit]]) -> list[Unit]:
-    found = (known[ref, place] or known[ref,] or known[place,][:1] for ref, place in record.members)
-    return list(dict.fromkeys(unit for units in found for unit in units))
-
-
 def confirm_command(record: Record) -> str:
     """What makes a candidate a draft schema."""
     return f"cogvec schema confirm {record.id}"
 
 
-def _candidate(record: Record, group: list[Unit]) -> Candidate:
-    members, command = [unit.member for unit in group], confirm_command(record)
+def _candidate(record: Record, members: list[Member]) -> Candidate:
+    command = confirm_command(record)
     figures = round(record.cohesion, 3), round(record.stability, 3)
     return Candidate(record.id, record.name, record.terms, members, *figures, command)

@@ -12,6 +12,22 @@ def keys_of(member: Member) -> list[str]:
     return [member.ref, member.ref if member.scope == "entry" else ref_of(member.link)]
 
 
+class Whereabouts:
+    """Finds the members of a record among those that a vault has now."""
+
+    def __init__(self, members: list[Member]) -> None:
+        self._numbers: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, (ref, place) in enumerate(map(keys_of, members)):
+            for key in {(ref, place), (ref,), (place,)}:
+                self._numbers[key].append(number)
+
+    def present(self, record: Record) -> list[int]:
+        """The positions of those that are still there, in the record's order."""
+        known = self._numbers
+        found = (known[ref, at] or known[ref,] or known[at,][:1] for ref, at in record.members)
+        return list(dict.fromkeys(number for numbers in found for number in numbers))
+
+
 def identify(groups: list[list[Member]], earlier: list[Record]) -> list[Record]:
     """For each group, the earlier record of which it holds half or more, else a new one."""
     holders = defaultdict(set)

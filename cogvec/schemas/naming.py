@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import count
 
-from cogvec.schemas.members import Unit, bare
+from cogvec.schemas.members import Member, bare
 from cogvec.secrets import redact
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.terms import STOP_WORDS
@@ -23,15 +23,15 @@ _BACKGROUND = 2_000
 class Vocabulary:
     """How common each word is in a vault."""
 
-    def __init__(self, units: Sequence[Unit]) -> None:
-        sample = units[:_BACKGROUND]  # they are in the order of their hashes
+    def __init__(self, members: Sequence[Member]) -> None:
+        sample = members[:_BACKGROUND]  # they are in the order of their hashes
         self._size = len(sample)
-        self._counts = Counter(word for unit in sample for word in _words(unit.member.gist))
+        self._counts = Counter(word for member in sample for word in _words(member.gist))
 
-    def distinctive(self, units: Sequence[Unit]) -> list[str]:
-        """Words that many of these units hold, and few others."""
-        sample = units[:_SAMPLE]
-        counts = Counter(word for unit in sample for word in _words(redact(unit.member.gist)))
+    def distinctive(self, members: Sequence[Member]) -> list[str]:
+        """Words that many of these members hold, and few others."""
+        sample = members[:_SAMPLE]
+        counts = Counter(word for member in sample for word in _words(redact(member.gist)))
         del counts["redacted"]
 
         def weight(word: str) -> float:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from cogvec.core import Core, clear_errors
 from cogvec.health import count
-from cogvec.recall.probes import probe_vectors
+from cogvec.recall.probes import probes_of
 from cogvec.schemas.discovery import rescan_if_changed
-from cogvec.schemas.identity import keys_of
+from cogvec.schemas.identity import Whereabouts
 from cogvec.schemas.ledger import Ledger, open_ledger
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import Member, read_units
@@ -99,7 +99,7 @@ def draw_atlas(core: Core, scan: bool = False) -> Atlas:
     typical = [n for _, held in listed for n in held[: 2 * MAX_POINTS // 3 // len(listed)]]
     # Units come in the order of their content's hash, so the first ones are a steady sample.
     chosen = sorted(list(dict.fromkeys([*typical, *range(len(units))]))[:MAX_POINTS])
-    generic = probe_vectors(core.indexer.model)[1].mean(axis=0)
+    generic = probes_of(core.indexer.model).general.mean(axis=0)
     places = lay_out(centred(vectors[chosen], [units[n].kind for n in chosen], generic))
     points = [
         Point(**vars(_text(members[n])), x=x, y=y, cluster=owners.get(n))
@@ -128,13 +128,10 @@ def _schemas(core: Core, members: list[Member]) -> _Groups:
 
 def _candidates(ledger: Ledger, members: list[Member]) -> _Groups:
     """As the last scan listed them, with those of their members that are still there."""
-    known: dict[tuple[str, ...], int] = {}
-    for number, (ref, place) in enumerate(map(keys_of, members)):
-        known |= dict.fromkeys([(ref, place), (ref,), (place,)], number)
+    whereabouts = Whereabouts(members)
     groups: _Groups = []
-    for r in (record for record in ledger.records() if record.name):
-        found = (next(filter(known.__contains__, [(a, b), (a,), (b,)]), ()) for a, b in r.members)
-        if held := list(dict.fromkeys(known[key] for key in found if key)):
+    for r in ledger.records():
+        if r.name and (held := whereabouts.present(r)):
             texts = [_text(members[number]) for number in held[:MAX_MEMBERS]]
             evidence = r.terms, round(r.cohesion, 3), round(r.stability, 3)
             groups.append((Cluster(r.id, r.name, "candidate", len(held), texts, *evidence), held))
@@ -142,5 +139,4 @@ def _candidates(ledger: Ledger, members: list[Member]) -> _Groups:
 
 
 def _text(member: Member) -> Text:
-    gist = shorten(" ".join(member.text[: 4 * _GIST_CHARS].split()), _GIST_CHARS)
-    return Text(member.path, member.start_line, member.end_line, gist)
+    return Text(member.path, member.start_line, member.end_line, shorten(member.text, _GIST_CHARS))

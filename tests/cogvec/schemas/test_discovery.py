@@ -8,6 +8,7 @@ from cogvec.schemas import clustering
 from cogvec.schemas.discovery import current_candidates, find_candidates, reject, rescan_if_changed
 from cogvec.schemas.session import close_session
 from cogvec.schemas.space import normalised
+from cogvec.server.page.atlas import draw_atlas
 
 UNRELATED = """The violin needs new strings before the spring concert.
 Our mortgage rate is fixed until the end of the decade.
@@ -61,6 +62,13 @@ def test_a_scan_finds_each_topic_and_repeats_in_another_home(core, tmp_path):
     assert places == [[(f"{d}/observations.md", n) for n in (1, 2, 3, 4)] for d in ("home", "work")]
     assert find_candidates(Core(core.root, Home.locate(tmp_path / "elsewhere"))) == found
     assert current_candidates(core) == found
+
+
+def test_the_map_counts_every_copy_of_a_member_as_a_scan_does(core, write):
+    write({"work/copy.md": (core.root / "work/observations.md").read_text()})
+    sizes = {candidate.id: len(candidate.members) for candidate in find_candidates(core)}
+    assert sorted(sizes.values()) == [4, 8]
+    assert {cluster.id: cluster.size for cluster in draw_atlas(core).clusters} == sizes
 
 
 @pytest.mark.parametrize("template", ["{1}", TEMPLATE])
