@@ -54,7 +54,10 @@ def check_switches() -> str:
     """Nothing turns the hook off."""
     if is_on("COGVEC_OFF"):
         raise CogvecError("COGVEC_OFF silences the hook. Unset it.")
-    for file in reversed(settings_files("claude").values()):  # the narrowest scope decides
+    # A session may begin here or at the project's top. The narrowest scope decides.
+    files = [*settings_files("claude").values(), *map(Path, files_in_force(str(Path.cwd())))]
+    files.sort(key=lambda file: ".local" in file.name)
+    for file in reversed(files):
         if (is_off := Settings(file).content.get("disableAllHooks")) is not None:
             if is_off:
                 raise CogvecError(f"{file} sets `disableAllHooks`. Remove that.")

@@ -6,9 +6,11 @@ import pytest
 from click.testing import CliRunner
 
 from cogvec.cli import main
+from cogvec.cli.hook_checks import check_switches
 from cogvec.home import Home
 from cogvec.hook.hosts import EVENTS
 from cogvec.hook.settings import hook_program
+from cogvec_indexer.errors import CogvecError
 
 PLACES = [
     ("claude", "user", "user/.claude/settings.json"),
@@ -167,3 +169,22 @@ def test_a_named_vault_and_a_deadline_reach_the_command_through_a_shell(tmp_path
 )
 def test_wrong_usage(options):
     assert hooks("install", *options.split()).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "user/.claude/settings.json",
+        "tree/.claude/settings.json",
+        "tree/src/.claude/settings.json",
+        "project/.claude/settings.local.json",
+    ],
+)
+def test_the_doctor_finds_the_setting_that_turns_hooks_off(place, tmp_path, write, monkeypatch):
+    worktree = {"tree/.git": "gitdir: ../project/.git/worktrees/tree", "tree/src/a.py": ""}
+    write(worktree | {place: '{"disableAllHooks": true}'}, tmp_path)
+    monkeypatch.chdir(tmp_path / "tree/src")
+    with pytest.raises(CogvecError, match=f"{place} sets"):
+        check_switches()
+    write({"project/.claude/settings.local.json": '{"disableAllHooks": false}'}, tmp_path)
+    assert check_switches() == "Nothing turns the hook off."
