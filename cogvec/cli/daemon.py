@@ -1,7 +1,6 @@
 """`daemon start`, `stop`, `status` and `logs`."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault, vault_option
+from cogvec.cli.moments import clock
 from cogvec.home import Home
 from cogvec.hook.client import Client, DaemonError, NotRunningError
 from cogvec.hook.faults import last_fault
@@ -108,7 +108,7 @@ def _report(state: dict[str, Any] | None, as_json: bool) -> None:
             {"running": bool(state), "pid": None, **(state or {}), "last_fault": fault}
         )
     if state:
-        since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(state["started"]))
+        since = clock(state["started"])
         echo(f"The daemon is running: process {state['pid']}, cogvec {state['version']}.")
         echo(f"Up since {since}, with {counted(state['conversations'], 'conversation')} open.")
         for vault in state["vaults"]:

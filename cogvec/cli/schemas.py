@@ -250,4 +250,4 @@ def _place(member: "Member") -> str:
 def _brief(member: "Member") -> str:
     from cogvec_indexer.text import shorten
 
-    return f"{_place(member)}  {shorten(' '.join(member.gist.split()), 80)}"
+    return f"{_place(member)}  {shorten(member.gist, 80)}"
