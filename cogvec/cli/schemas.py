@@ -42,8 +42,10 @@ def here() -> "Project":
 
 def runnable(command: str) -> str:
     """`command`, aimed at the vault that this one was given."""
+    from cogvec.locate import locate_vault
+
     vault = named_vault()
-    return f"{command} --vault {shlex.quote(str(Path(vault).resolve()))}" if vault else command
+    return f"{command} --vault {shlex.quote(str(locate_vault(vault)))}" if vault else command
 
 
 def name_skipped(problems: "Iterable[Problem]") -> None:

@@ -87,7 +87,7 @@ def _find_files(project: Project) -> tuple[Path | None, Path | None]:
     places = project.folder, project.root, Path(project.name), Path.home()
     folders = list(dict.fromkeys(place / ".claude" for place in places))
     if moved := os.environ.get("CLAUDE_CONFIG_DIR"):
-        folders.append(Path(moved))
+        folders.append(Path(moved).expanduser())
     pool, history = (
         next((folder / name for folder in folders if (folder / name).is_file()), None)
         for name in (transfer.POOL_FILE, transfer.HISTORY_FILE)

@@ -68,6 +68,11 @@ def test_a_pool_and_history_come_in_once_and_go_out_whole(cli, report, project, 
     assert turn["time"] == datetime(2026, 1, 5, 9, 30, 0, 250_000).timestamp()
 
 
+def test_an_import_looks_where_the_hosts_folder_was_moved_to(report, user):
+    save(user / "moved/pool/instance_state.jsonl", POST)
+    assert report(*IMPORT, CLAUDE_CONFIG_DIR="~/moved")["pool"]["added"] == 1
+
+
 def test_unreadable_lines_are_named_and_the_rest_comes_in(cli, pool, tmp_path):
     file = save(
         tmp_path / "old.jsonl",

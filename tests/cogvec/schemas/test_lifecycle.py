@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cogvec.cli import main
+from cogvec.cli.schemas import runnable
 from cogvec.schemas.anchors import covers
 from cogvec.schemas.discovery import find_candidates
 from cogvec.schemas.document import blank, read_document
@@ -165,3 +166,9 @@ def test_the_commands_speak_to_a_person(root, tmp_path, monkeypatch):
     assert "x  (active, 4 members, guided 1)" in say("schema list")
     assert "0 guided retrievals" in say("session close --session other")
     assert "1 guided retrieval," in say("session close")
+
+
+def test_a_suggested_command_names_the_vault_that_a_tilde_stood_for(root, monkeypatch):
+    monkeypatch.setenv("HOME", str(root.parent))
+    with main.make_context("cogvec", [f"--vault=~/{root.name}", "schema"]):
+        assert shlex.split(runnable("cogvec prime")) == ["cogvec", "prime", "--vault", str(root)]
