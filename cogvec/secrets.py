@@ -225,12 +225,17 @@ def find_secrets(text: str) -> Iterator[Secret]:
                     yield Secret(rule.kind, *match.span(rule.pattern.groups))
 
 
-def redact(text: str) -> str:
-    """`text` with each secret replaced. It keeps its number of lines."""
-    parts, done = [], 0
-    for _, start, end in sorted(find_secrets(text), key=lambda secret: secret.start):
-        if start >= done:
-            parts += [text[done:start], REDACTED]
-        parts.append("\n" * text.count("\n", max(start, done), end))
-        done = max(done, end)
+def redact(text: str, before: str = "", after: str = "") -> str:
+    """`text` with each secret replaced. It keeps its number of lines.
+
+    A secret may reach into it from the text `before` it, or run on into the text `after`.
+    """
+    parts, done, shift = list[str](), 0, len(before)
+    secrets = find_secrets(before + text + after)
+    for start, end in sorted((secret.start - shift, secret.end - shift) for secret in secrets):
+        if end > done and start < len(text):
+            if start >= done or not parts:
+                parts += [text[done : max(start, 0)], REDACTED]
+            parts.append("\n" * text.count("\n", max(start, done), end))
+            done = end
     return "".join([*parts, text[done:]])

@@ -2,7 +2,7 @@
 
 import re
 
-from cogvec.secrets import REDACTED, find_secrets
+from cogvec.secrets import redact
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE
 
@@ -14,15 +14,7 @@ def clean_text(catalog: Catalog, row: int) -> str:
     """It keeps its number of lines."""
     text = _visible(catalog, row)
     before = _beside(catalog, row, -1, across_lines=bool(_KEY_LINE.search(text)))
-    secrets = find_secrets(before + text + _beside(catalog, row, 1, across_lines=False))
-    parts, done = list[str](), 0
-    for start, end in sorted((s.start - len(before), s.end - len(before)) for s in secrets):
-        if end > done and start < len(text):
-            if start >= done or not parts:
-                parts += [text[done : max(start, 0)], REDACTED]
-            parts.append("\n" * text.count("\n", max(start, done), end))
-            done = end
-    return "".join([*parts, text[done:]])
+    return redact(text, before, _beside(catalog, row, 1, across_lines=False))
 
 
 def _beside(catalog: Catalog, row: int, step: int, across_lines: bool) -> str:

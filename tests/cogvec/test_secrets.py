@@ -96,6 +96,18 @@ def test_a_secret_is_redacted_whole(sentence, secret):
     assert secret[-5:] not in cleaned
 
 
+@pytest.mark.parametrize(
+    ("before", "text", "after", "cleaned"),
+    [
+        ("password: Tr0ub", "4dor99x, I think", "", f"{REDACTED} I think"),
+        ("", "password: Tr0", "ub4dor99x", f"password: {REDACTED}"),
+        ("password: Tr0ub4dor99x ", "in between", " password: Tr0ub4dor99x", "in between"),
+    ],
+)
+def test_only_its_own_part_of_a_torn_secret_leaves_a_text(before, text, after, cleaned):
+    assert redact(text, before, after) == cleaned
+
+
 @pytest.mark.parametrize("line", PROSE)
 def test_technical_prose_raises_no_alarm(line):
     assert list(find_secrets(line)) == []
