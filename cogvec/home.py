@@ -11,9 +11,8 @@ import platformdirs
 from filelock import FileLock
 
 from cogvec.discovery import approved_as
-from cogvec_indexer.errors import CogvecError
+from cogvec.records import read_record
 from cogvec_indexer.files import private_folder, write_atomically
-from cogvec_indexer.text import decode
 
 TRUST_FORMAT = 1
 DISK_REMEDY = "Check the permissions and free space there; COGVEC_HOME moves cogvec's own files."
@@ -54,18 +53,12 @@ class Home:
             write_atomically(self.folder / "trust.json", json.dumps(record, indent=2).encode())
 
     def _trusted(self) -> set[str]:
-        file = self.folder / "trust.json"
-        try:
-            record = json.loads(decode(file.read_bytes()))
-            if record["format"] > TRUST_FORMAT:
-                raise CogvecError(f"{file} was written by a newer cogvec. Upgrade cogvec.")
-            vaults = record["vaults"]
-            if not (isinstance(vaults, list) and all(isinstance(v, str) for v in vaults)):
-                raise ValueError("`vaults` is no list of folders")
-            return set(vaults)
-        except (FileNotFoundError, NotADirectoryError):
-            return set()
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise CogvecError(
-                f"{file} is damaged ({error}). Delete it, then run `cogvec trust` in each vault."
-            ) from error
+        remedy = "Delete it, then run `cogvec trust` in each vault."
+        return read_record(self.folder / "trust.json", TRUST_FORMAT, _vaults_in, remedy) or set()
+
+
+def _vaults_in(record: dict[str, object]) -> set[str]:
+    vaults = record["vaults"]
+    if not (isinstance(vaults, list) and all(isinstance(vault, str) for vault in vaults)):
+        raise ValueError("`vaults` is no list of folders")
+    return set(vaults)

@@ -4,13 +4,14 @@ import json
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from cogvec.home import Home
+from cogvec.records import read_record
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder, write_atomically
-from cogvec_indexer.text import decode
 
 FORMAT = 1
 
@@ -44,18 +45,8 @@ class Archive:
 
     def consent(self) -> Consent:
         """What the user has allowed: nothing, until they run `ingest`."""
-        file = self.folder / "archive.json"
-        try:
-            record = json.loads(decode(file.read_bytes()))
-            if record["format"] > FORMAT:
-                raise CogvecError(f"{file} was written by a newer cogvec. Upgrade cogvec.")
-            return Consent(tuple(record["projects"]), record["inject"] is True)
-        except (FileNotFoundError, NotADirectoryError):
-            return Consent()
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise CogvecError(
-                f"{file} is damaged ({error}). Delete it, then run `cogvec ingest`."
-            ) from error
+        remedy = "Delete it, then run `cogvec ingest`."
+        return read_record(self.folder / "archive.json", FORMAT, _consent_in, remedy) or Consent()
 
     def is_injected(self) -> bool:
         """Whether an agent may be sent it. A consent that cannot be read is none."""
@@ -88,3 +79,7 @@ class Archive:
         record = {"format": FORMAT, "vault": str(self.vault), **vars(consent)}
         write_atomically(self.folder / "archive.json", json.dumps(record, indent=2).encode())
         return consent
+
+
+def _consent_in(record: dict[str, Any]) -> Consent:
+    return Consent(tuple(record["projects"]), record["inject"] is True)

@@ -8,12 +8,12 @@ known for certain, however a person has edited it since.
 import json
 from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from cogvec.core import Core
-from cogvec_indexer.errors import CogvecError
+from cogvec.records import read_record
 from cogvec_indexer.files import write_atomically
 from cogvec_indexer.layout import tier_of
-from cogvec_indexer.scan import read_file
 
 FORMAT = 1
 
@@ -44,21 +44,8 @@ class Journal:
 
     def steps(self) -> list[Step]:
         """Those of the open move."""
-        try:
-            record = json.loads(read_file(self.file))
-            if record["format"] != FORMAT:
-                raise CogvecError(f"{self.file} was written by a newer cogvec. Upgrade cogvec.")
-            steps = [
-                Step(str(s["digest"]), s["archive"], int(s["copies"])) for s in record["steps"]
-            ]
-            if not all(_is_archive(step.archive) for step in steps):
-                raise ValueError("it names a file that is no archive")
-        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-            raise CogvecError(
-                f"{self.file} is damaged ({error}). "
-                "Delete it, and remove any entry that is both in the note and in its archive."
-            ) from error
-        return steps
+        remedy = "Delete it, and remove any entry that is both in the note and in its archive."
+        return read_record(self.file, FORMAT, _steps_in, remedy) or []
 
     def open(self, steps: list[Step]) -> None:
         """Record a move before any of it is done."""
@@ -72,6 +59,13 @@ class Journal:
         for file in (self.file, self.marker):
             if file.exists() or file.is_symlink():
                 file.unlink()
+
+
+def _steps_in(record: dict[str, Any]) -> list[Step]:
+    steps = [Step(str(s["digest"]), s["archive"], int(s["copies"])) for s in record["steps"]]
+    if not all(_is_archive(step.archive) for step in steps):
+        raise ValueError("it names a file that is no archive")
+    return steps
 
 
 def _is_archive(path: str) -> bool:
