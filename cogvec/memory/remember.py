@@ -1,27 +1,21 @@
 """Adding an entry to a vault, and ending the one that it replaces."""
 
-import re
 from dataclasses import dataclass, field
-from datetime import date, timedelta
-from functools import partial
+from datetime import date
 from importlib import import_module
 
 from cogvec.core import Core
-from cogvec.editing import Draft, edit
-from cogvec.memory.domains import domains_named, holder_of, known_domains, route
+from cogvec.memory.domains import domains_named, holder_of, known_domains
 from cogvec.memory.duplicates import same_entry, similar_entries
-from cogvec.memory.entry import NewEntry, add_entry
-from cogvec.memory.refs import Cited, StaleRefError, Target, checked_ref, notes_with, targets_in
+from cogvec.memory.ending import end_entry, notes_to_end
+from cogvec.memory.entry import NewEntry
+from cogvec.memory.filing import add_entry
+from cogvec.memory.refs import Cited, checked_ref
+from cogvec.memory.routing import route
 from cogvec.recall.cite import ref_of
 from cogvec_indexer.chunk import PASSAGE
-from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.indexer import Progress
 from cogvec_models import ModelError
-
-_UNTIL = re.compile(r" ?<!--\s?until\s?:[^>]{0,100}-->", re.IGNORECASE)
-_FACT_END = re.compile(r"\|\s?until\s?:[^|<]*", re.IGNORECASE)
-_WORDS = re.compile(r"^([>\s]*+(?:(?:[-*+]|\d{1,9}[.)])\s+)?+)((?:\s*+(?!<!--)\S)++)")
-_OPEN_BOX = re.compile(r"\[[ /]\]")
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ def remember(
         vector, similar = None, []
         notices.append(f"Similar entries were not looked for. {error}")
     # All that needs the index comes before the lock, so that parallel writers hardly wait.
-    old_notes = _notes_to_end(core, old) if old else []
+    old_notes = notes_to_end(core, old) if old else []
     choices = domains_named(core, domain)
     if old_notes and (holder := holder_of(old_notes[0], choices)):
         choices = [holder]  # an update belongs beside what it replaces
@@ -75,7 +69,7 @@ def remember(
         cited
         for note in old_notes
         if old and old != kept.ref
-        for cited in edit(core, note, partial(_end, core, old, today))
+        for cited in end_entry(core, old, note, today)
     ]
     notices += core.catch_up(progress)
     if kept.path not in core.indexer.listing.digests:
@@ -93,45 +87,3 @@ def _first_ref(core: Core, entry: Cited) -> str:
         chunks = core.indexer.catalog.chunks(core.indexer.catalog.notes.get(entry.path, range(0)))
     here = (c.text for c in chunks if (c.level, c.start_line) == (PASSAGE, entry.line))
     return next((ref_of(text) for text in here if entry.text.startswith(text)), entry.ref)
-
-
-def _notes_to_end(core: Core, ref: str) -> list[str]:
-    """Tries the change without saving it, so that a refusal comes before anything is written."""
-    if not (paths := notes_with(core, ref)):
-        raise StaleRefError(ref)
-    for path in paths:
-        _end(core, ref, date.today(), Draft(core, path))
-    return paths
-
-
-def _end(core: Core, ref: str, today: date, draft: Draft) -> list[Cited]:
-    if not (targets := targets_in(core, draft, ref)):
-        raise StaleRefError(ref)
-    for target in targets:
-        for number in _lines_to_mark(draft, target):
-            draft.reword(number, _ended(draft.lines[number], target.kind, today))
-    return [Cited(ref, draft.path, target.lines[0] + 1, target.text) for target in targets]
-
-
-def _lines_to_mark(draft: Draft, target: Target) -> list[int]:
-    lines = draft.lines
-    prose = [n for n in target.lines if lines[n].strip() and not lines[n].startswith("#")]
-    if target.is_part or not prose or re.search("```|~~~", target.text):
-        raise CogvecError(
-            f"{draft.path}:{target.lines[0] + 1} is no entry that can be marked as ended. Edit it."
-        )
-    return prose if target.kind in ("text", "entity") else prose[:1]
-
-
-def _ended(line: str, kind: str, today: date) -> str:
-    """Still in its format and in its place, for `--as-of`, but visibly over."""
-    line = _UNTIL.sub("", line).rstrip()
-    if kind == "fact":  # its own field names the first day on which it no longer holds
-        written, opening, comment = _FACT_END.sub("", line).partition("<!--")
-        return f"{written.rstrip()} | until:{today} {opening}{comment}".rstrip()
-    if kind == "task":
-        line = _OPEN_BOX.sub("[-]", line, count=1)
-    elif kind in ("observation", "text") and not re.search(r"~~|^\s*\|", line):
-        # Only a line that is struck out whole, date and all, reads as superseded.
-        line = _WORDS.sub(r"\1~~\2~~", line, count=1)
-    return f"{line} <!-- until:{today - timedelta(1)} -->"

@@ -9,7 +9,7 @@ from cogvec.config import suggestion
 from cogvec.core import Core
 from cogvec.editing import Draft, edit, writing
 from cogvec.memory.domains import SYSTEM, Domain, checked_name
-from cogvec.memory.entry import edit_or_create, start_note
+from cogvec.memory.filing import edit_or_create, start_note
 from cogvec.memory.formats import format_of
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.layout import MANIFEST, read_domains

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from cogvec import CogvecError, Vault
 from cogvec.cli import main
+from cogvec.memory.ending import _ended
 from cogvec.memory.entry import NewEntry
-from cogvec.memory.remember import _ended
 from cogvec.memory.wording import one_line
 from cogvec_indexer.parse import parse_note
 
@@ -215,7 +215,8 @@ from pathlib import Path
 from cogvec.core import Core
 from cogvec.home import Home
 from cogvec.memory.domains import Domain
-from cogvec.memory.entry import NewEntry, add_entry
+from cogvec.memory.entry import NewEntry
+from cogvec.memory.filing import add_entry
 
 def add(n):
     core = Core(Path({str(root)!r}), Home.locate())
