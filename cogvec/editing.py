@@ -12,9 +12,8 @@ from filelock import FileLock, Timeout
 
 from cogvec.core import Core
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.files import private_folder, write_atomically
+from cogvec_indexer.files import MAX_FILE_BYTES, private_folder, read_file, write_atomically
 from cogvec_indexer.parse import Note, parse_note
-from cogvec_indexer.scan import MAX_FILE_BYTES, read_file
 from cogvec_indexer.text import exact_encoding, is_binary, split_lines
 
 T = TypeVar("T")
@@ -35,7 +34,7 @@ class Draft:
     def __init__(self, core: Core, path: str, like: "Draft | None" = None) -> None:
         """A new note takes the line endings and the byte order mark of the note it is `like`."""
         self.path, self.file = path, core.root / path
-        if not core.trusted and not Path(os.path.realpath(self.file)).is_relative_to(core.root):
+        if not core.trusted and not is_inside(core.root, path):
             raise CogvecError(f"{path} lies outside the vault. Run `cogvec trust` to allow that.")
         self._read = self._bytes_now()
         self._mark, self._encoding = exact_encoding(self._read or b"")
@@ -128,6 +127,11 @@ class Draft:
             raise CogvecError(
                 f"{self.path} is in {self._encoding}, which cannot hold this. Save it as UTF-8."
             ) from None
+
+
+def is_inside(root: Path, path: str) -> bool:
+    """Whether `path` really leads to a place in the vault."""
+    return Path(os.path.realpath(root / path)).is_relative_to(root)
 
 
 def spelled(root: Path, path: str) -> str:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from cogvec.config import suggestion
-from cogvec.links import names_in
+from cogvec.names import names_in
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, SECTION, TRAIL
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import read_file
 from cogvec_indexer.frontmatter import read_header
-from cogvec_indexer.scan import read_file
 from cogvec_indexer.text import decode, split_lines
 
 _HEADING = ("depth", "heading", "start_line", "end_line")

@@ -58,7 +58,8 @@ def message_of(record: object, default_time: datetime) -> Message | None:
     """None for tool output, summaries, injections, and records of a kind not known here."""
     if not isinstance(record, dict) or any(map(record.get, _UNSAID)):
         return None
-    role, message, attachment = record.get("type"), _table(record, "message"), _table(record)
+    role = record.get("type")
+    message, attachment = _table(record, "message"), _table(record, "attachment")
     if role in ("user", "assistant") and message.get("model") != "<synthetic>":
         content = message.get("content")
     elif role == "attachment" and attachment.get("type") == "queued_command":
@@ -72,7 +73,7 @@ def message_of(record: object, default_time: datetime) -> Message | None:
     return Message(name.hexdigest(), role, _local_time(record.get("timestamp"), default_time), text)
 
 
-def _table(record: dict[str, Any], key: str = "attachment") -> dict[str, Any]:
+def _table(record: dict[str, Any], key: str) -> dict[str, Any]:
     return value if isinstance(value := record.get(key), dict) else {}
 
 

@@ -12,7 +12,7 @@ from cogvec.memory.refs import Cited
 from cogvec.memory.wording import gist, inert, statement
 from cogvec.recall.cite import ref_of, status_of
 from cogvec_indexer.catalog import Catalog
-from cogvec_indexer.chunk import PASSAGE, Chunk
+from cogvec_indexer.chunk import CARD, PASSAGE, Chunk
 from cogvec_indexer.markup import hide_comments, plain
 from cogvec_indexer.terms import content_ids
 from cogvec_indexer.vectors import Floats
@@ -78,7 +78,7 @@ def _entries_with(catalog: Catalog, text: str) -> Iterator[tuple[Chunk, str]]:
     # Punctuation and a cut through a long line both change a few terms, so plain words decide.
     words = " ".join(word for word in plain(text).casefold().split() if word.isalpha())
     holders = [catalog.note_of[catalog.holders(term)[0]] for term in content_ids(words)[:8]]
-    holders = holders or [np.flatnonzero(catalog.at(0))]
+    holders = holders or [np.flatnonzero(catalog.at(CARD))]
     for card in reduce(np.intersect1d, map(np.unique, holders)):
         chunks = catalog.chunks(catalog.notes[catalog.value("path", card)])
         lines: dict[int, list[Chunk]] = {}

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from cogvec_indexer.files import read_file
 from cogvec_indexer.frontmatter import read_header, stated_summary
 from cogvec_indexer.layout import MANIFEST
-from cogvec_indexer.scan import read_file
 from cogvec_indexer.text import decode, shorten, split_lines
 
 Format = Literal["v1", "v2", "plain"]

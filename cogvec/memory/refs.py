@@ -8,6 +8,7 @@ import numpy as np
 
 from cogvec.core import Core
 from cogvec.editing import Draft
+from cogvec.memory.wording import SURROGATE
 from cogvec.recall.cite import ref_of
 from cogvec_indexer.chunk import PASSAGE, chunk_note
 from cogvec_indexer.errors import CogvecError
@@ -74,7 +75,7 @@ def notes_with(core: Core, ref: str) -> list[str]:
 
 def targets_in(core: Core, draft: Draft, ref: str) -> list[Target]:
     """Each place in a draft that has this REF. A part of an entry stands for all of it."""
-    text = re.sub("[\ud800-\udfff]", "\ufffd", draft.text)  # as the indexer would read it
+    text = SURROGATE.sub("\ufffd", draft.text)  # as the indexer would read it
     note, found = parse_note(draft.path, text), {}
     blocks = [block for section in note.sections for block in section.blocks if block.entry]
     for chunk in chunk_note(draft.path, text, core.indexer.model):

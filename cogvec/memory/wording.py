@@ -9,6 +9,7 @@ from cogvec_indexer.markup import plain
 from cogvec_indexer.terms import STOP_WORDS, query_terms
 
 MAX_TEXT_CHARS = 2_000
+SURROGATE = re.compile("[\ud800-\udfff]")  # also how a draft keeps bytes that are no text
 
 _FILLER = STOP_WORDS | frozenset(
     """ah awesome bar baz blah bye cheers continue cool fine foo good got great ha haha hello hey hi
@@ -22,7 +23,6 @@ _WORD = re.compile(r"[^\W\d_]+")
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\u202a-\u202e\u2066-\u2069]"
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Each is something that a note's reader would take for markup, and its harmless spelling.
 _ESCAPES = [
     (re.compile("<!--"), r"<\\!--"),
@@ -48,7 +48,7 @@ def checked_text(text: str, is_task: bool) -> str:
         )
     if not line:
         raise CogvecError("Not stored: the text is empty.")
-    if _SURROGATE.search(text):
+    if SURROGATE.search(text):
         raise CogvecError("Not stored: the text is not valid Unicode. Pass it as UTF-8.")
     refuse_secrets(f"{text}\n{line}\n{unicodedata.normalize('NFKC', line)}")
     if _is_noise(line, is_task):
@@ -67,7 +67,7 @@ def refuse_secrets(text: str) -> None:
 
 def printable(text: str) -> str:
     """`text` without control characters, and with a mark for what is no character at all."""
-    return _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", text))
+    return SURROGATE.sub("\ufffd", _UNPRINTABLE.sub("", text))
 
 
 def one_line(text: str) -> str:

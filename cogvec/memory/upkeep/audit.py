@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from cogvec.memory.formats import SUMMARY_CHARS
+from cogvec.memory.upkeep.finished import is_closed
 from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.linking import Mention, anchor_key, anchors, link_name, mentions
 from cogvec.memory.upkeep.notes import Notes, l0_of, summary_of
@@ -87,8 +88,7 @@ def _expired(path: str, note: Note, today: int) -> Iterator[Finding]:
     """What is struck out, finished or cancelled, or has a later value, is history on purpose."""
     seen = set()
     for line, entry, text in _timed(note):
-        is_closed = entry.kind == "task" and entry.fields["status"] != "open"
-        is_history = entry.superseded or is_closed
+        is_history = entry.superseded or is_closed(entry)
         if entry not in seen and 0 < entry.valid_until <= today and not is_history:
             seen.add(entry)
             ended = date.fromordinal(entry.valid_until)

@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from cogvec.core import Core, clear_errors
-from cogvec.links import names_in
 from cogvec.memory.tasks import Task, open_tasks
 from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.topics import MIN_ENTRIES, Topic, events_of, topic_of
 from cogvec.memory.upkeep.units import undated
+from cogvec.names import names_in
 from cogvec.schemas.discovery import find_candidates
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE, Chunk

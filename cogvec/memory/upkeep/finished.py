@@ -3,6 +3,7 @@
 import re
 
 from cogvec.memory.upkeep.units import Unit
+from cogvec_indexer.entries import Entry
 from cogvec_indexer.parse import Note, Section
 
 _DONE = "completed?|done|finished|shipped|implemented"
@@ -16,6 +17,11 @@ _GROUP_HEADING = re.compile(
 _DONE_STATUS = re.compile(
     rf"(?:^|\|)[-* ]{{0,6}}status[*: ]{{1,6}}(?:{_DONE})\b", re.IGNORECASE | re.MULTILINE
 )
+
+
+def is_closed(entry: Entry) -> bool:
+    """Whether it is a task that is done or cancelled."""
+    return entry.kind == "task" and entry.fields["status"] != "open"
 
 
 def is_ticked(unit: Unit) -> bool:

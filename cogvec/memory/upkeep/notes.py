@@ -2,20 +2,19 @@
 
 import copy
 import difflib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from cogvec.core import Core
-from cogvec.editing import Draft, spelled
-from cogvec.links import Names
+from cogvec.editing import Draft, is_inside, spelled
 from cogvec.memory.formats import format_of
+from cogvec.names import Names
 from cogvec_indexer.blocks import TooLargeError
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import read_file
 from cogvec_indexer.frontmatter import stated_summary
 from cogvec_indexer.layout import is_generated
 from cogvec_indexer.parse import Note, parse_note
-from cogvec_indexer.scan import read_file
 from cogvec_indexer.text import decode, is_binary
 
 
@@ -55,7 +54,7 @@ class Notes:
 
     def is_inside(self, path: str) -> bool:
         """Whether `path` really leads to a place in the vault."""
-        return Path(os.path.realpath(self.core.root / path)).is_relative_to(self.core.root)
+        return is_inside(self.core.root, path)
 
     def spelled(self, path: str) -> str:
         """`path`, in the letter case of whatever part of it exists already."""

@@ -15,6 +15,7 @@ import faiss
 import numpy as np
 
 from cogvec.memory.upkeep.audit import Finding
+from cogvec.memory.upkeep.finished import is_closed
 from cogvec.memory.upkeep.linking import timeline_of, unlinked
 from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.units import opening_day, undated
@@ -96,8 +97,7 @@ def _statements(notes: Notes, today: int) -> list[_Statement]:
 
 
 def _is_over(entry: Entry, today: int) -> bool:
-    is_closed = entry.kind == "task" and entry.fields["status"] != "open"
-    return is_closed or 0 < entry.valid_until <= today
+    return is_closed(entry) or 0 < entry.valid_until <= today
 
 
 def _facts(note: Note, block: Block) -> Iterator[str]:

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from cogvec.memory.upkeep.finished import is_completed, is_project, is_ticked
 from cogvec.memory.upkeep.notes import Notes, l0_of
 from cogvec.memory.upkeep.units import ITEM, Unit, find_units, opening_day
+from cogvec.memory.wording import SURROGATE
 from cogvec_indexer.layout import tier_of
 from cogvec_indexer.parse import Note, Section
 
@@ -20,7 +21,6 @@ _IDLE_MONTHS = 6
 
 _HISTORY = re.compile(r"\W*(?:medical |health )?history\b.*", re.IGNORECASE)
 _OPEN_BOX = re.compile(r"^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ /]\]", re.MULTILINE)
-_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -160,9 +160,7 @@ def due_entries(notes: Notes, path: str, note: Note, rule: Rule, today: date) ->
     if not _is_cog(notes, path, note, entries):
         return []
     # Bytes that are no text could change how the whole archive is read.
-    due = [
-        unit for unit in rule.pick(entries, today) if not any(map(_UNDECODED.search, unit.lines))
-    ]
+    due = [unit for unit in rule.pick(entries, today) if not any(map(SURROGATE.search, unit.lines))]
     return sorted(due, key=lambda unit: unit.start)
 
 

@@ -9,9 +9,9 @@ from functools import cached_property
 from cogvec_indexer.blocks import block_tokens
 from cogvec_indexer.dates import DateError, find_dates, leading_date
 from cogvec_indexer.entries import Entry
+from cogvec_indexer.files import digest
 from cogvec_indexer.markup import HIDDEN, hide_comments
 from cogvec_indexer.parse import Note, Section
-from cogvec_indexer.scan import digest
 
 ITEM = 7  # the depth of a list item: below any heading
 
