@@ -16,6 +16,7 @@ from cogvec.memory.upkeep.finished import is_closed
 from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.linking import Mention, anchor_key, anchors, link_name, mentions
 from cogvec.memory.upkeep.notes import Notes, l0_of, summary_of
+from cogvec.schemas.members import FOLDER as SCHEMAS
 from cogvec_indexer.entries import Entry, read_line
 from cogvec_indexer.layout import tier_of
 from cogvec_indexer.markup import plain
@@ -56,7 +57,8 @@ def audit(notes: Notes, today: date) -> list[Finding]:
 
 def _summary(path: str, note: Note) -> Iterator[Finding]:
     limit = SUMMARY_CHARS["v2" if note.header.first("l0") else "v1"]
-    if not summary_of(note):
+    # A schema opens with its summary, and `cogvec schema` reports one that does not.
+    if not summary_of(note) and not path.startswith(SCHEMAS):
         yield Finding("missing-l0", path, 1, "no L0 summary")
     elif (size := len(l0_of(note))) > limit:
         yield Finding("long-l0", path, 1, f"its L0 has {size} characters; the limit is {limit}")

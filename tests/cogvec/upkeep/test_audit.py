@@ -25,6 +25,7 @@ def test_l0_lines_are_held_to_the_limit_of_their_format(found):
         "fits2.md": f"---\nl0: a: {'x' * 97}\n---\n",
         "long2.md": f"---\nl0: {'x' * 101}\n---\n",
         "link-index.md": "Generated\n",
+        "schemas/ship.md": "---\ntype: schema\n---\nFires when shipping: tag first.\n",
     }
     assert [f.path for f in found(files, "missing-l0")] == ["none.md"]
     assert [f.path for f in found(files, "long-l0")] == ["long.md", "long2.md"]
