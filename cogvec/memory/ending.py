@@ -9,8 +9,12 @@ from cogvec.editing import Draft, edit
 from cogvec.memory.refs import Cited, StaleRefError, Target, notes_with, targets_in
 from cogvec_indexer.errors import CogvecError
 
+SUPERSEDED = "superseded"
+"""The field that says so of a task or a fact. Striking one out would spoil its last field."""
+
 _UNTIL = re.compile(r" ?<!--\s?until\s?:[^>]{0,100}-->", re.IGNORECASE)
 _FACT_END = re.compile(r"\|\s?until\s?:[^|<]*", re.IGNORECASE)
+_MARK = re.compile(rf" ?\|\s?{SUPERSEDED}\s?:[^|<]*?(?=\s*(?:[|<]|$))", re.IGNORECASE)
 _WORDS = re.compile(r"^([>\s]*+(?:(?:[-*+]|\d{1,9}[.)])\s+)?+)((?:\s*+(?!<!--)\S)++)")
 _OPEN_BOX = re.compile(r"\[[ /]\]")
 
@@ -52,11 +56,15 @@ def _ended(line: str, kind: str, today: date) -> str:
     """Still in its format and in its place, for `--as-of`, but visibly over."""
     line = _UNTIL.sub("", line).rstrip()
     if kind == "fact":  # its own field names the first day on which it no longer holds
-        written, opening, comment = _FACT_END.sub("", line).partition("<!--")
-        return f"{written.rstrip()} | until:{today} {opening}{comment}".rstrip()
+        return _with_fields(_FACT_END.sub("", line), f"until:{today} | {SUPERSEDED}:{today}")
     if kind == "task":
-        line = _OPEN_BOX.sub("[-]", line, count=1)
+        line = _with_fields(_OPEN_BOX.sub("[-]", line, count=1), f"{SUPERSEDED}:{today}")
     elif kind in ("observation", "text") and not re.search(r"~~|^\s*\|", line):
         # Only a line that is struck out whole, date and all, reads as superseded.
         line = _WORDS.sub(r"\1~~\2~~", line, count=1)
     return f"{line} <!-- until:{today - timedelta(1)} -->"
+
+
+def _with_fields(line: str, fields: str) -> str:
+    written, opening, comment = _MARK.sub("", line).partition("<!--")
+    return f"{written.rstrip()} | {fields} {opening}{comment}".rstrip()

@@ -35,7 +35,9 @@ _OPENING = re.compile(
     r"[>\s]*+(?:(?:[-*+]|\d{1,9}[.)])\s+)?(?:~~(?=\d{4}-))?"
     r"(?:\[[ xX/-]\]\s|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?(?: ?\[[^\[\]]{0,200}\])?(?: about:\S+)?:)?"
 )
-_FIELDS = re.compile(r"\|\s?(?:due|pri|domain|added|done|importance|tags)\s?:", re.IGNORECASE)
+_FIELDS = re.compile(
+    r"\|\s?(?:due|pri|domain|added|done|importance|tags|superseded)\s?:", re.IGNORECASE
+)
 
 
 def checked_text(text: str, is_task: bool) -> str:

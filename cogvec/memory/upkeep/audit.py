@@ -11,6 +11,7 @@ from datetime import date
 from functools import cache
 from pathlib import PurePosixPath
 
+from cogvec.memory.ending import SUPERSEDED
 from cogvec.memory.formats import SUMMARY_CHARS
 from cogvec.memory.upkeep.finished import is_closed
 from cogvec.memory.upkeep.glacier import archives_of
@@ -87,10 +88,10 @@ def _size(notes: Notes, path: str, note: Note) -> Iterator[Finding]:
 
 
 def _expired(path: str, note: Note, today: int) -> Iterator[Finding]:
-    """What is struck out, finished or cancelled, or has a later value, is history on purpose."""
+    """What is struck out, finished or cancelled, or was replaced, is history on purpose."""
     seen = set()
     for line, entry, text in _timed(note):
-        is_history = entry.superseded or is_closed(entry)
+        is_history = entry.superseded or SUPERSEDED in entry.fields or is_closed(entry)
         if entry not in seen and 0 < entry.valid_until <= today and not is_history:
             seen.add(entry)
             ended = date.fromordinal(entry.valid_until)

@@ -155,13 +155,14 @@ def test_a_note_keeps_its_bytes_and_a_new_one_follows_the_vault(write, encoding)
     [
         ("observation", "- 2026-01-01 [a]: Hi <!-- x -->", "- ~~2026-01-01 [a]: Hi~~ <!-- x --> U"),
         ("text", "We ship on Fridays.", "~~We ship on Fridays.~~ U"),
-        ("task", "- [ ] Oil it | pri:low", "- [-] Oil it | pri:low U"),
-        ("fact", "- car: V60 | until: | kind:x", "- car: V60 | kind:x | until:2026-05-02"),
+        ("task", "- [ ] Oil it | pri:low", "- [-] Oil it | pri:low | S U"),
+        ("fact", "- car: V60 | until: | kind:x", "- car: V60 | kind:x | until:2026-05-02 | S"),
     ],
 )
 def test_an_ended_entry_keeps_its_format(kind, line, ended):
     marked = _ended(line, kind, date(2026, 5, 2))
-    assert marked == ended.replace("U", "<!-- until:2026-05-01 -->")
+    ended = ended.replace("U", "<!-- until:2026-05-01 -->").replace("S", "superseded:2026-05-02")
+    assert marked == ended == _ended(marked, kind, date(2026, 5, 2))
     entry = parse_note("a.md", marked).sections[0].blocks[0].entry
     assert (entry.kind, entry.valid_until) == (kind, date(2026, 5, 2).toordinal())
 

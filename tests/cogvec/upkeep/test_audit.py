@@ -113,3 +113,8 @@ def test_one_fact_in_two_notes_is_found_among_others(cog, write, monkeypatch, em
     )
     findings = repeats.find_repeats(Notes(Core(root, Home.locate())), cog.today)
     assert [(f.path, f.line, f.target) for f in findings] == [("hot-memory.md", 3, "ops.md:3")]
+
+
+def test_a_fact_that_was_superseded_is_history(found):
+    facts = "- car: V60 | until:2026-05-02 | superseded:2026-05-02\n- bus: 12 | until:2026-05-02\n"
+    assert [f.line for f in found({"facts.md": facts}, "expired")] == [2]
