@@ -82,6 +82,8 @@ def forget(ref: str, as_json: bool) -> None:
         return echo_json(forgotten)
     for entry in forgotten.removed:
         _show("Forgot", entry)
+    for entry in forgotten.remaining:
+        warn(f"Its words are still in {entry.path}:{entry.line}, ref {entry.ref}")
     return None
 
 

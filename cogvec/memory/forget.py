@@ -1,33 +1,38 @@
 """Removing an entry from its note, and every copy that cogvec made of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cogvec.conversations.archive import Archive
 from cogvec.core import Core
 from cogvec.editing import Draft, edit, writing
+from cogvec.memory.copies import cut_from_timelines, quotes_of
 from cogvec.memory.refs import Cited, StaleRefError, checked_ref, notes_with, targets_in
 from cogvec.memory.traces import erase_quotes, phrases_of, purge_index
 
 
 @dataclass(frozen=True)
 class Forgotten:
-    """What was removed: one entry, or several with the very same text."""
+    """What was removed: one entry, or several with the very same text, then copies in threads."""
 
     ref: str
     removed: list[Cited]
+    remaining: list[Cited] = field(default_factory=list)
+    """The vault's passages that still hold its words."""
 
 
 def forget(core: Core, ref: str) -> Forgotten:
     """Remove the entry with this REF from the vault, else from its past conversations."""
     ref, archive = checked_ref(ref), Archive.of(core.home, core.root)
-    removed = _remove(core, ref)
-    if not removed and archive.notes.is_dir():
-        found = _remove(core.open_core(archive.notes), ref)
-        removed = [Cited(ref, (archive.notes / c.path).as_posix(), c.line, c.text) for c in found]
-    if not removed:
-        raise StaleRefError(ref)
-    return Forgotten(ref, removed)
+    if removed := _remove(core, ref):
+        return Forgotten(ref, removed, quotes_of(core, _phrases(removed)))
+    if archive.notes.is_dir() and (said := _remove(core.open_core(archive.notes), ref)):
+        return Forgotten(ref, [replace(c, path=(archive.notes / c.path).as_posix()) for c in said])
+    raise StaleRefError(ref)
+
+
+def _phrases(entries: list[Cited]) -> list[str]:
+    return [phrase for entry in entries for phrase in phrases_of(entry.text)]
 
 
 def _remove(core: Core, ref: str) -> list[Cited]:
@@ -35,11 +40,12 @@ def _remove(core: Core, ref: str) -> list[Cited]:
         paths = notes_with(core, ref)
         # Quotes go first: while the entry is there, a run that was cut short can be repeated.
         found = [cited for path in paths for cited in _cut(core, ref, Draft(core, path))]
-        erase_quotes(core, [phrase for cited in found for phrase in phrases_of(cited.text)])
+        erase_quotes(core, _phrases(found))
+        copies = cut_from_timelines(core, found)
         removed = [cited for path in paths for cited in edit(core, path, partial(_cut, core, ref))]
         # Also for a stale REF, since its entry may have been deleted by hand.
         purge_index(core)
-    return removed
+    return removed + copies
 
 
 def _cut(core: Core, ref: str, draft: Draft) -> list[Cited]:

@@ -1,6 +1,7 @@
 """From a REF to the lines that it stands for."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -60,14 +61,19 @@ def checked_ref(ref: str) -> str:
     return usual
 
 
-def notes_with(core: Core, ref: str) -> list[str]:
-    """The notes that hold a passage, or an item of a list, with this REF."""
+def passages_of(core: Core) -> Iterator[tuple[str, int, str]]:
+    """The path, first line and text of every passage, as the notes now stand."""
     core.indexer.refresh()
     with core.indexer.lock:
-        catalog = core.indexer.catalog
-        rows = catalog.table.select(["path", "text"]).take(np.flatnonzero(catalog.at(PASSAGE)))
+        catalog, columns = core.indexer.catalog, ["path", "start_line", "text"]
+        rows = catalog.table.select(columns).take(np.flatnonzero(catalog.at(PASSAGE)))
+    return zip(*(rows[name].to_pylist() for name in columns), strict=True)
+
+
+def notes_with(core: Core, ref: str) -> list[str]:
+    """The notes that hold a passage, or an item of a list, with this REF."""
     paths: dict[str, None] = {}
-    for path, text in zip(rows["path"].to_pylist(), rows["text"].to_pylist(), strict=True):
+    for path, _, text in passages_of(core):
         if ref in map(ref_of, [text, *(item for _, item in _items(text))]):
             paths[path] = None
     return list(paths)

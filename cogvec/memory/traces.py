@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from cogvec.conversations.archive import Archive
@@ -40,7 +41,7 @@ def erase_quotes(core: Core, phrases: list[str]) -> None:
     """Blank the phrases in saved runs, in databases, and in the vault's past conversations."""
     if not phrases:
         return
-    erase, home = _eraser(phrases), core.home.folder
+    erase, home = partial(quote_pattern(phrases).sub, FORGOTTEN), core.home.folder
     for file in home.glob("runs/*.json"):
         _erase_in_file(file, erase)
     for file in home.glob("*.db"):
@@ -54,7 +55,7 @@ def erase_quotes(core: Core, phrases: list[str]) -> None:
                 purge_index(archive)
 
 
-def _eraser(phrases: list[str]) -> Eraser:
+def quote_pattern(phrases: list[str]) -> re.Pattern[str]:
     """Finds a phrase in any case or spacing, as text or inside JSON, and whole or cut short."""
     spellings = {
         spelling
@@ -68,8 +69,7 @@ def _eraser(phrases: list[str]) -> Eraser:
         patterns.append(r"(?:\s|\\n)++".join(map(re.escape, words)))
         if len(spelling) > _OPENING_CHARS and " " in (opening := spelling[:_OPENING_CHARS]):
             patterns.append(rf'{re.escape(opening)}[^"\n…]{{0,500}}?(?:…|\\u2026)')
-    pattern = re.compile("|".join(patterns), re.IGNORECASE)
-    return lambda text: pattern.sub(FORGOTTEN, text)
+    return re.compile("|".join(patterns), re.IGNORECASE)
 
 
 def _erase_in_file(file: Path, erase: Eraser) -> None:

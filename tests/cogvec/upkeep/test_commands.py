@@ -105,6 +105,19 @@ def test_a_suggested_thread_is_raised_once_and_then_extended(cog, root):
     )
 
 
+def test_forgetting_takes_a_threads_copy_and_names_other_quotes(root, write):
+    thread = root / run(root, "thread", "raise", "sourdough", "--json")["path"]
+    before, own = thread.read_text(), f"# Timeline\n\n- {ago(21)}: {BREAD[1]}\n"
+    write({"diary.md": own})
+    hits = run(root, "recall", BREAD[1], "--tag", "food", "--json")["hits"]
+    done = run(root, "forget", hits[0]["ref"])
+    copy = f"- {ago(21)}: {BREAD[1]} [[personal/observations]]\n"
+    assert thread.read_text() == before.replace(copy, "") != before
+    assert (done.stdout.count("Forgot"), copy in done.stdout) == (2, True)
+    assert (done.stderr.count("still in"), "diary.md:3, ref" in done.stderr) == (1, True)
+    assert (root / "diary.md").read_text() == own
+
+
 def test_a_thread_never_takes_over_another_note(cog, root, write):
     write({"personal/sourdough.md": "A recipe.\n"})
     assert (
