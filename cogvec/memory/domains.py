@@ -82,8 +82,11 @@ def domains_named(core: Core, name: str | None) -> list[Domain]:
 
 def holder_of(path: str, domains: list[Domain]) -> Domain | None:
     """The innermost domain that holds a note, or held it before it was archived."""
-    place = path.casefold().replace("glacier/", "")
-    holders = (
-        domain for domain in domains if not domain.path or place.startswith(f"{domain.path}/")
-    )
-    return max(holders, key=lambda domain: len(domain.path), default=None)
+    folders = path.casefold().split("/")[:-1]
+    place = "".join(f"{name}/" for name in folders if name != "glacier")
+
+    def holds(domain: Domain) -> bool:
+        is_its_archive = "glacier" in folders and place.startswith(f"{domain.id}/")
+        return not domain.path or place.startswith(f"{domain.path}/") or is_its_archive
+
+    return max(filter(holds, domains), key=lambda domain: len(domain.path), default=None)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from cogvec import CogvecError, Vault
 from cogvec.cli import main
+from cogvec.memory.domains import Domain, holder_of
 from cogvec.memory.ending import _ended
 from cogvec.memory.entry import NewEntry
 from cogvec.memory.wording import one_line
@@ -165,6 +166,21 @@ def test_an_ended_entry_keeps_its_format(kind, line, ended):
     assert marked == ended == _ended(marked, kind, date(2026, 5, 2))
     entry = parse_note("a.md", marked).sections[0].blocks[0].entry
     assert (entry.kind, entry.valid_until) == (kind, date(2026, 5, 2).toordinal())
+
+
+@pytest.mark.parametrize(
+    ("path", "holder"),
+    [
+        ("work/acme/a.md", "acme"),
+        ("glacier/acme/a.md", "acme"),
+        ("work/acme/glacier/a.md", "acme"),
+        ("acme/a.md", ""),
+        ("alpine-glacier/a.md", "ice"),
+    ],
+)
+def test_a_note_belongs_to_its_domain_even_once_archived(path, holder):
+    domains = [Domain("", ""), Domain("acme", "work/acme"), Domain("ice", "alpine-glacier")]
+    assert holder_of(path, domains).id == holder
 
 
 def test_a_deadline_may_be_a_weekday_or_a_span():
