@@ -46,9 +46,10 @@ class Home:
         return not self._trusted().isdisjoint(approved_as(str(vault)))
 
     def set_trust(self, vault: Path, trusted: bool) -> None:
-        """Approve a vault, or take the approval back."""
+        """Approve a vault, or take back every approval that covers it."""
         with FileLock(private_folder(self.folder) / "trust.lock"):
-            vaults = self._trusted() - {str(vault)} | ({str(vault)} if trusted else set())
+            old = self._trusted()
+            vaults = old | {str(vault)} if trusted else old - set(approved_as(str(vault)))
             record = {"format": TRUST_FORMAT, "vaults": sorted(vaults)}
             write_atomically(self.folder / "trust.json", json.dumps(record, indent=2).encode())
 

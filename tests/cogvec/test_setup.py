@@ -114,3 +114,5 @@ def test_a_worktree_shares_its_repositorys_approval_and_an_impostor_does_not(wri
     assert may_have_vault([str(tree)]) and Home.locate().is_trusted(tree / "memory")
     assert not may_have_vault([str(impostor)])
     assert not Home.locate().is_trusted(impostor / "memory")
+    Vault.open(tree / "memory").trust(False)
+    assert not Home.locate().is_trusted(tree / "memory")
