@@ -77,7 +77,8 @@ def load_config(root: Path, home: Home, trusted: bool) -> tuple[Config, list[str
     notices = []
     if not trusted:
         outside = [s for s in own.get("sources", []) if not Path(s).is_relative_to(root)]
-        own["sources"] = [source for source in own.get("sources", []) if source not in outside]
+        if outside:
+            own["sources"] = [source for source in own["sources"] if source not in outside]
         denied = [f"{key} {own.pop(key)}" for key in ("model", "reranker") if key in own]
         notices = [
             f"The vault's config asks for the {wish}. Run `cogvec trust` to allow that."

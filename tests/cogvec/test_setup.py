@@ -63,6 +63,12 @@ def test_a_config_reaches_outside_only_once_trusted(write):
     assert vault.notes() == ["a.md"]
 
 
+def test_the_users_own_sources_need_no_trust(write, home):
+    root = write({"v/a.md": "in", "docs/b.md": "out"})
+    (home / "config.toml").write_text(f"sources = ['{root / 'docs'}']")
+    assert sorted(Vault.open(root / "v").notes()) == ["../docs/b.md", "a.md"]
+
+
 def test_a_config_chooses_the_model_only_once_trusted(write):
     vault = Vault.open(write({".cogvec.toml": 'model = "./no-such-model"', "a.md": "text"}))
     assert vault.status().failure is None
