@@ -96,5 +96,5 @@ class Core:
     def close(self) -> None:
         """Let go of the index in memory."""
         if self._indexer:
-            self._indexer.scanner.save()
+            self._indexer.save()
         self._indexer = None

@@ -104,7 +104,7 @@ class Vault:
         counts = indexer.refresh(progress, rebuild)
         embedded = indexer.embed(progress)
         indexer.tidy()
-        indexer.scanner.save()
+        indexer.save()
         sizes = count(indexer.catalog, CARD), count(indexer.catalog, PASSAGE)
         changes = counts["added"], counts["changed"], counts["removed"]
         return IndexReport(*sizes, *changes, embedded, self._core.problems())

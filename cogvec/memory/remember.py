@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from importlib import import_module
 
 from cogvec.core import Core
 from cogvec.memory.domains import domains_named, holder_of, known_domains
@@ -44,8 +43,6 @@ def remember(
 ) -> Remembered:
     """Store an entry unless the vault has it. It can be recalled when this returns."""
     today, old = date.today(), None if supersedes is None else checked_ref(supersedes)
-    # Left to the index, this slow import runs under its lock, where parallel calls would queue.
-    import_module("lancedb")
     notices = core.catch_up(progress)
     try:
         vector = core.indexer.model.embed_passages([entry.text])[0]

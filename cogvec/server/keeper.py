@@ -16,9 +16,11 @@ from cogvec.server.kept import KeptCore
 from cogvec.server.rescans import rescan
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import Listing
+from cogvec_indexer.store import import_lancedb
 
 _RESCAN_SECONDS = 30.0  # for what a watcher misses: network drives, the targets of linked notes
 _SLICE_SECONDS = 1.0
+_PAUSE_SECONDS = 2.0
 _QUIET_SECONDS = 60.0  # without a call or an edit, before the vault is clustered
 _MAX_RETRY_SECONDS = 300.0
 
@@ -137,8 +139,8 @@ class Keeper:
         finally:
             self._is_embedding = False
         self._failures.pop("Embedding", None)
-        if time.monotonic() > self._save_at:  # it rewrites a line for every note
-            indexer.scanner.save()
+        if time.monotonic() > self._save_at:  # it rewrites whole files
+            indexer.save()
             self._save_at = time.monotonic() + _RESCAN_SECONDS
         self._activity.give_way(_SLICE_SECONDS)
         self.core.rehearse()
@@ -148,13 +150,20 @@ class Keeper:
     def _cluster(self) -> None:
         self._settled.wait()
         self._settled.clear()
+        if self._stays_quiet(_PAUSE_SECONDS):
+            import_lancedb()  # or the first edit would wait for it
         listing = self._listing
-        while not self._stopped.wait(_QUIET_SECONDS) and listing is self._listing:
-            if listing is self._scanned:
-                return
-            if self._activity.quiet_seconds() >= _QUIET_SECONDS:
-                self._scanned = listing
-                try:
-                    rescan(self.core, self._stopped)
-                except CogvecError as error:  # the index is none the worse
-                    log.warning("%s", error)
+        if listing is not self._scanned and self._stays_quiet(_QUIET_SECONDS):
+            self._scanned = listing
+            try:
+                rescan(self.core, self._stopped)
+            except CogvecError as error:  # the index is none the worse
+                log.warning("%s", error)
+
+    def _stays_quiet(self, seconds: float) -> bool:
+        """Wait until there has been no call for so long. False after an edit, or a stop."""
+        listing, left = self._listing, seconds
+        while not self._stopped.wait(left) and listing is self._listing:
+            if (left := seconds - self._activity.quiet_seconds()) <= 0:
+                return True
+        return False

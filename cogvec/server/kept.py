@@ -12,6 +12,7 @@ from cogvec.recall.filters import Filters
 from cogvec.recall.request import Request
 from cogvec.recall.search import search
 from cogvec_indexer.indexer import Progress
+from cogvec_indexer.store import import_lancedb
 
 _NEW_SECONDS = 15.0
 _BACKLOG_ROWS = 150  # about what is embedded in the time that a query would wait
@@ -46,3 +47,5 @@ class KeptCore(Core):
             sendable(self.indexer.catalog, Filters(), "claude", self.root.name)
         with self.indexer.lock:  # taken anew, so that a query can get in between
             self.indexer.catalog.derive(Graph)
+        if not self.indexer.catalog.snapshot:  # a large vault's start leaves it for a quiet moment
+            import_lancedb()

@@ -2,7 +2,6 @@
 
 import os
 import time
-from importlib import import_module
 from pathlib import Path
 
 from cogvec import __version__
@@ -22,6 +21,7 @@ from cogvec.server.tools.dispatch import run_tool
 from cogvec.server.vaults import Vaults
 from cogvec.vault import Vault
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.store import import_lancedb
 from cogvec_models import DEFAULT_MODEL, load_embedder
 
 
@@ -70,7 +70,7 @@ class Service:
                 core.catch_up()
                 core.rehearse()
             if not vaults:
-                import_module("lancedb")
+                import_lancedb()
                 chosen = os.environ.get("COGVEC_MODEL") or load_user_config(self._home).model
                 load_embedder(chosen or DEFAULT_MODEL)
 
@@ -94,6 +94,8 @@ class Service:
         """Stop the background work, and close the router's database."""
         for keeper in self.vaults.keepers():
             keeper.stop()
+            if keeper.core.is_ready:
+                keeper.core.indexer.save()
         self._router.close()
 
     def _why_late(self, event: Event) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from cogvec_indexer.chunk import CARD, PASSAGE, SECTION, Chunk
 from cogvec_indexer.postings import Postings, Rows
+from cogvec_indexer.store import CHUNKS_READ
 from cogvec_indexer.vectors import Mask, VectorIndex
 
 T = TypeVar("T")
@@ -27,10 +28,16 @@ class Catalog:
     A note's rows are consecutive and in reading order, and its card's row is its number.
     """
 
-    def __init__(self, rows: pa.Table, postings: Postings, vectors: VectorIndex) -> None:
+    def __init__(
+        self, rows: pa.Table, postings: Postings, vectors: VectorIndex, snapshot: str = ""
+    ) -> None:
         """`rows` are as `without_terms` gives them, and are already in the other two."""
         self.table: pa.Table = rows.drop_columns(["length", "tokens"]).slice(0, 0)
         self.postings, self.vectors = postings, vectors
+        self.snapshot = snapshot
+        """The name of the one that holds the settled rows."""
+        self.unsettled: list[pa.Table] = [CHUNKS_READ.empty_table()]
+        """All other rows, as the store gave them."""
         self.notes: dict[str, range] = {}
         self.versions: dict[str, str] = {}
         self.live: Mask = np.zeros(0, bool)
@@ -53,7 +60,9 @@ class Catalog:
         postings, vectors = Postings(), VectorIndex(dimension)
         postings.add(rows["terms"], 0)
         vectors.grow(len(rows))
-        return cls(without_terms(rows), postings, vectors)
+        catalog = cls(without_terms(rows), postings, vectors)
+        catalog.unsettled.append(rows)
+        return catalog
 
     def __len__(self) -> int:
         return len(self.live)
@@ -74,6 +83,7 @@ class Catalog:
             self.postings.add(rows["terms"], len(self))
             self.vectors.grow(len(rows))
             self._append(without_terms(rows))
+            self.unsettled.append(rows)
             self._of_later = {}
         self._derived = {}
 

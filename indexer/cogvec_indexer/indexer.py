@@ -1,5 +1,6 @@
 """Keeps the store and the catalog in step with the vault."""
 
+import contextlib
 import logging
 import math
 import threading
@@ -12,13 +13,13 @@ from typing import TypeVar
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from cogvec_indexer import snapshot
+from cogvec_indexer import checkpoint, snapshot
 from cogvec_indexer.backlog import embedded_parts, pending_keys
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.progress import Progress
 from cogvec_indexer.scan import Listing, Problem, Scanner
-from cogvec_indexer.store import DamagedStoreError, Keys, Store
+from cogvec_indexer.store import DamagedStoreError, Keys, Store, import_lancedb
 from cogvec_indexer.writer import Writer, differing, recipe
 from cogvec_models import Embedder, ModelError
 
@@ -43,6 +44,7 @@ class Indexer:
         self.listing = Listing()
         self._catalog: Catalog | None = None
         self._stamp = ""  # of the store, when it last held just what the catalog does
+        self._saved: object = None  # the state that the checkpoint has
         self._refreshing = threading.RLock()
         self._embedding = FileLock(folder / "embedding.lock")
 
@@ -97,7 +99,22 @@ class Indexer:
     def tidy(self, tolerated: int = 0) -> None:
         """Prune the store if it keeps more than `tolerated` old versions."""
         if self._is_cluttered(tolerated):
-            self._healing(self.store.upkeep)
+            self._healing(self._upkeep)
+
+    def save(self) -> None:
+        """Spare the next process from reading the files and the store. It may fail, or be busy."""
+        if not self.store.folder.is_dir():  # taking the lock would bring a deleted home back
+            return
+        self.scanner.save()
+        with contextlib.suppress(OSError), self.store.lock.acquire(timeout=0):
+            catalog = self._catalog
+            if catalog is None or self._stamp != self.store.stamp() or _is_unsettled(catalog):
+                return
+            if (state := self._state_of(catalog)) != self._saved:
+                with self.lock:
+                    parts = checkpoint.of(catalog)
+                checkpoint.save(self.store, catalog.snapshot, *parts)
+                self._saved = state
 
     def is_current(self, path: str) -> bool:
         """Whether the catalog's rows for a note still match the file, without a scan."""
@@ -114,6 +131,12 @@ class Indexer:
         """Pruning rewrites the tables, so a large store waits until that is worth it."""
         rows = len(self._catalog or ())
         return self.store.clutter() > tolerated + (rows > snapshot.MIN_ROWS) * rows // 2_000
+
+    def _upkeep(self) -> None:
+        with self.store.lock:
+            is_in_step = self._stamp == self.store.stamp()
+            self.store.upkeep()
+            self._stamp = self.store.stamp() if is_in_step else ""
 
     def _healing(self, action: Callable[[], T]) -> T:
         """Run `action`. If it meets a damaged table, rebuild from the files and run it again."""
@@ -140,9 +163,13 @@ class Indexer:
         catalog = None if reload else self._catalog
         if catalog is not None and catalog.versions == wanted:
             return Counter()
+        if catalog is None and not reload:
+            catalog, is_in_step = self._saved_catalog()
+            if catalog is not None and is_in_step and catalog.versions == wanted:
+                self._catalog = catalog
+                return Counter()
+        import_lancedb()
         with self.store.lock:
-            if catalog is None and not reload and (saved := snapshot.load(self.store)):
-                catalog, self._stamp = saved
             held = catalog.versions if catalog else {}
             is_in_step = catalog is not None and self._stamp == self.store.stamp()
             stored = held if is_in_step else self.store.versions()
@@ -158,14 +185,28 @@ class Indexer:
                 with self.lock:
                     catalog.update(stale, rows)
                     catalog.fill(*vectors)
-            elif self._catalog is None and not is_in_step:  # the snapshot is true after all
-                snapshot.confirm(self.store)
             with self.lock:
                 self._catalog = catalog
             if self._is_cluttered(_MAX_CLUTTER):
                 self.store.upkeep()
             self._stamp = self.store.stamp()
         return counts
+
+    def _saved_catalog(self) -> tuple[Catalog | None, bool]:
+        """What an earlier process left, and whether the store still holds just that."""
+        with self.store.lock:
+            stamp = self.store.stamp()
+            if (catalog := checkpoint.load(self.store, self.model.dimension)) is not None:
+                self._stamp = stamp
+                self._saved = self._state_of(catalog)
+            else:
+                catalog, self._stamp = snapshot.load(self.store) or (None, "")
+            return catalog, self._stamp == stamp
+
+    def _state_of(self, catalog: Catalog) -> object:
+        with self.lock:
+            waiting = len(catalog.pending())
+        return self._stamp, self.store.vectors_stamp(), waiting
 
     def _load(self) -> Catalog:
         """From the store. A large one that has all its vectors is saved, and mapped from there."""
@@ -183,9 +224,7 @@ class Indexer:
 
     def _settle(self) -> None:
         """Once the embedding is done, a large catalog can move to a snapshot."""
-        catalog = self.catalog
-        unsettled = len(catalog) - catalog.vectors.settled_rows
-        if unsettled > snapshot.MIN_ROWS and not len(self._pending_keys()):
+        if _is_unsettled(self.catalog) and not len(self._pending_keys()):
             with self._refreshing:
                 self._refresh(self.listing, None, reload=True)
 
@@ -208,3 +247,8 @@ class Indexer:
                 self.catalog.fill(keys, vectors)
             done += len(keys)
         return done
+
+
+def _is_unsettled(catalog: Catalog) -> bool:
+    """Whether the rows outside its snapshot are enough for a new one."""
+    return len(catalog) - catalog.vectors.settled_rows > snapshot.MIN_ROWS

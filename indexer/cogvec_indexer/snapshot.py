@@ -9,7 +9,6 @@ import logging
 import os
 import secrets
 import shutil
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from cogvec_indexer.files import digest, private_folder, signature, write_atomic
 from cogvec_indexer.postings import Block, Postings
 from cogvec_indexer.store import FORMAT, Store
 from cogvec_indexer.vectors import Settled, VectorIndex
+from cogvec_models.manifest import checksum
 
 MIN_ROWS = 30_000  # below this, loading and exact search are quick enough
 
@@ -67,13 +67,6 @@ def load(store: Store) -> tuple[Catalog, str] | None:
     return None
 
 
-def confirm(store: Store) -> None:
-    """Note that the saved catalog holds just what the store does now."""
-    for file in store.snapshots.glob(f"*/{_MANIFEST}"):
-        with contextlib.suppress(OSError, ValueError):
-            _record(file.parent, json.loads(file.read_bytes()) | {"store": store.stamp()})
-
-
 def _is_whole(folder: Path, manifest: dict[str, Any]) -> bool:
     """The files are read through only if they were touched since that was last done."""
     if manifest.get("signatures") == _signatures(folder):
@@ -95,7 +88,7 @@ def _mapped(folder: Path) -> Catalog:
     settled = Settled(arrays.pop("vectors"), faiss.deserialize_index(arrays.pop("sketch")))
     rows = pa.ipc.open_file(pa.memory_map(str(folder / "rows.arrow"))).read_all()
     vectors = VectorIndex(settled.vectors.shape[1], settled)
-    return Catalog(rows, Postings(Block(**arrays)), vectors)
+    return Catalog(rows, Postings(Block(**arrays)), vectors, folder.name)
 
 
 def _parts(folder: Path) -> list[Path]:
@@ -107,10 +100,4 @@ def _signatures(folder: Path) -> str:
 
 
 def _checksums(folder: Path) -> dict[str, int]:
-    checksums = {}
-    for path in _parts(folder):
-        with path.open("rb") as file:
-            checksums[path.name] = 0
-            while part := file.read(2**20):
-                checksums[path.name] = zlib.crc32(part, checksums[path.name])
-    return checksums
+    return {path.name: checksum(path) for path in _parts(folder)}

@@ -12,6 +12,7 @@ import os
 import shutil
 from collections.abc import Callable, Collection
 from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,8 +23,7 @@ from numpy.typing import NDArray
 
 from cogvec_indexer.chunk import CARD, PASSAGE, Chunk
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.files import private_folder, write_atomically
-from cogvec_indexer.scan import digest, signature
+from cogvec_indexer.files import digest, private_folder, signature, write_atomically
 from cogvec_indexer.terms import term_ids
 from cogvec_models import Lexicon
 
@@ -49,6 +49,7 @@ CHUNKS = pa.schema(
         "tokens": pa.list_(pa.int32()),  # a passage's distinct tokens, by the model's tokenizer
     }
 )
+CHUNKS_READ = CHUNKS.remove(CHUNKS.get_field_index("embedded"))
 _MACHINE_FAULTS = (
     *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EPERM, errno.EROFS),
     *(errno.EMFILE, errno.ENFILE, errno.ENOMEM),
@@ -60,6 +61,11 @@ Keys = NDArray[np.int64]
 
 class DamagedStoreError(CogvecError):
     """A table could not be read and was thrown away. Trying again rebuilds it."""
+
+
+def import_lancedb() -> None:
+    """This takes seconds, so it is put off until needed, and done before taking a store's lock."""
+    import_module("lancedb")
 
 
 def vector_key(text: str) -> int:
@@ -83,6 +89,23 @@ def note_rows(chunks: list[Chunk], version: str, lexicon: Lexicon | None) -> lis
         }
         for ordinal, chunk in enumerate(chunks)
     ]
+
+
+def in_reading_order(rows: pa.Table) -> pa.Table:
+    """Note by note."""
+    return rows.sort_by([("path", "ascending"), ("ordinal", "ascending")])
+
+
+def vector_column(vectors: NDArray[np.float16]) -> pa.Array:
+    """A matrix as a column, without a copy."""
+    return pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
+
+
+def vector_matrix(column: pa.ChunkedArray) -> NDArray[np.float16]:
+    """A column as a matrix."""
+    flat = column.combine_chunks()
+    matrix: NDArray[np.float16] = flat.flatten().to_numpy().reshape(-1, flat.type.list_size)
+    return matrix
 
 
 class Store:
@@ -122,9 +145,11 @@ class Store:
 
     def stamp(self) -> str:
         """Changes whenever a file of the chunks table does, and needs no LanceDB to tell."""
-        with self.lock:
-            files = sorted(self._place("chunks").glob("*/*"))
-            return digest(repr([(file.name, signature(file)) for file in files]).encode())
+        return self._stamp("chunks")
+
+    def vectors_stamp(self) -> str:
+        """The same for the vectors."""
+        return self._stamp(self._vectors)
 
     def versions(self) -> dict[str, str]:
         """What each stored note was built from."""
@@ -133,9 +158,8 @@ class Store:
 
     def chunks(self, paths: Collection[str] | None = None) -> pa.Table:
         """The rows of some notes, or of all, in reading order and without the embedded text."""
-        columns = [name for name in CHUNKS.names if name != "embedded"]
-        rows = self._read("chunks", columns, None if paths is None else _among("path", paths))
-        return rows.sort_by([("path", "ascending"), ("ordinal", "ascending")])
+        where = None if paths is None else _among("path", paths)
+        return in_reading_order(self._read("chunks", CHUNKS_READ.names, where))
 
     def replace_notes(self, stale: Collection[str], rows: list[dict[str, Any]]) -> None:
         """Delete the `stale` notes, then add `rows`."""
@@ -154,13 +178,13 @@ class Store:
         """The stored vectors, of `keys` at least, with their keys."""
         where = _among("key", keys.tolist()) if len(keys) < 1_000 else None
         rows = self._read(self._vectors, ["key", "vector"], where)
-        flat = rows["vector"].combine_chunks()
-        return rows["key"].to_numpy(), flat.flatten().to_numpy().reshape(-1, flat.type.list_size)
+        return rows["key"].to_numpy(), vector_matrix(rows["vector"])
 
     def add_vectors(self, keys: Keys, vectors: NDArray[np.float16]) -> None:
         """Store new vectors."""
-        column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
-        batch = pa.table([pa.array(keys), column], schema=self._schemas[self._vectors])
+        batch = pa.table(
+            [pa.array(keys), vector_column(vectors)], schema=self._schemas[self._vectors]
+        )
         self._use(self._vectors, lambda table: table.add(batch))
 
     def clutter(self) -> int:
@@ -201,6 +225,11 @@ class Store:
     def _place(self, name: str) -> Path:
         return self.folder / f"{name}.lance"
 
+    def _stamp(self, name: str) -> str:
+        with self.lock:
+            files = sorted(self._place(name).glob("*/*"))
+            return digest(repr([(file.name, signature(file)) for file in files]).encode())
+
     def _read(self, name: str, columns: list[str], where: Any = None) -> pa.Table:
         def select(table: Any) -> pa.Table:
             query = table.search().select(columns).limit(None)
@@ -209,6 +238,7 @@ class Store:
         return self._use(name, select)
 
     def _use(self, name: str, action: Callable[[Any], T]) -> T:
+        import_lancedb()
         with self.lock:
             try:
                 return action(self._open(name))

@@ -38,7 +38,7 @@ class Manifest:
     def seal(self, folder: Path, stamp: str) -> None:
         """Write the manifest, vouching for itself and for the files now in the folder."""
         files = [path for path in folder.rglob("*") if path.is_file()]
-        checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+        checksums = {path.relative_to(folder).as_posix(): checksum(path) for path in files}
         record = asdict(replace(self, stamp=stamp, checksums=checksums))
         record["checksum"] = zlib.crc32(json.dumps(record).encode())
         (folder / MANIFEST).write_text(json.dumps(record, indent=2), encoding="ascii")
@@ -51,13 +51,14 @@ class Manifest:
             if record.pop("checksum") != zlib.crc32(json.dumps(record).encode()):
                 return None
             manifest = cls(**record)
-            whole = all(_checksum(folder / name) == crc for name, crc in manifest.checksums.items())
+            whole = all(checksum(folder / name) == crc for name, crc in manifest.checksums.items())
         except (OSError, ValueError, TypeError, KeyError):
             return None
         return manifest if whole else None
 
 
-def _checksum(path: Path) -> int:
+def checksum(path: Path) -> int:
+    """Of a file of any size."""
     crc = 0
     with path.open("rb") as file:
         while block := file.read(1 << 18):

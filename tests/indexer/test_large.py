@@ -8,6 +8,7 @@ from cogvec.attention.sendable import sendable
 from cogvec.recall.filters import Filters
 from cogvec_indexer import snapshot
 from cogvec_indexer.scan import Scanner
+from cogvec_indexer.store import Store
 from cogvec_indexer.vectors import Settled, VectorIndex
 
 NOTES = {
@@ -46,6 +47,7 @@ def test_a_snapshot_answers_as_the_store_does_whatever_befalls_it(write, home, m
     expected, settled = answers(root)
     assert not settled
     monkeypatch.setattr(snapshot, "MIN_ROWS", 5)
+    next(home.glob("indexes/*/snapshots/checkpoint")).unlink()
     assert answers(root) == answers(root) == (expected, 9)
 
     for name in ("vectors.npy", "rows.arrow", "manifest.json"):
@@ -63,6 +65,43 @@ def test_a_snapshot_answers_as_the_store_does_whatever_befalls_it(write, home, m
     with Vault.open(root) as vault:
         vault.forget(vault.recall("cardamom")[0].ref)
     assert not any(b"Cardamom" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize("min_rows", [8, 30_000])
+def test_a_checkpoint_spares_the_store_until_either_changes(write, home, monkeypatch, min_rows):
+    monkeypatch.setattr(snapshot, "MIN_ROWS", min_rows)
+    root, opened, open_table = write(NOTES), [], Store._open
+    monkeypatch.setattr(Store, "_open", lambda *given: opened.append(1) or open_table(*given))
+
+    def needs_the_store(expected):
+        opened.clear()
+        assert answers(root) == expected
+        return bool(opened)
+
+    assert not needs_the_store(answers(root))
+    write({"redis.md": "# Redis\n\nIt was too dear, and jobs were slow.\n"})
+    (root / "pump.md").unlink()
+    expected = answers(root)
+    assert [path for path, *_ in expected[0]] == ["redis.md", "buns.md"]
+    assert not needs_the_store(expected)
+
+    (file,) = home.glob("indexes/*/snapshots/checkpoint")
+    for damage in (b"", b"\0" * 4, file.read_bytes().replace(b"too dear", b"too near")):
+        file.write_bytes(damage)
+        assert needs_the_store(expected) and not needs_the_store(expected)
+    for table in ("chunks.lance", "vectors-*"):
+        next(home.glob(f"indexes/*/{table}/data/*")).touch()
+        assert needs_the_store(expected) and not needs_the_store(expected)
+
+
+def test_a_checkpoint_keeps_what_still_waits_for_its_vector(write):
+    with Vault.open(root := write(NOTES)) as vault:
+        vault.index()
+        write({"new.md": "# New\n\nThe boiler is serviced in May.\n"})
+        assert vault.status().pending == ["new.md"]
+    with Vault.open(root) as vault:
+        assert vault.status().pending == ["new.md"]
+        assert vault.index().embedded == 1
 
 
 def test_an_edited_catalog_answers_as_a_fresh_one(write):

@@ -1,0 +1,29 @@
+from cogvec.home import Home
+from cogvec.server import keeper
+from cogvec.server.activity import Activity
+from cogvec.server.kept import KeptCore
+
+
+def test_a_vault_is_clustered_after_a_change_and_never_during_a_call(write, until, monkeypatch):
+    scans, activity, root = [], Activity(), write({"a.md": "Bees."})
+    monkeypatch.setattr(keeper, "_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(keeper, "_QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(
+        keeper,
+        "rescan",
+        lambda core, _: scans.append((sorted(core.indexer.catalog.notes), is_calling)),
+    )
+    with activity.call():
+        is_calling, kept = True, keeper.Keeper(KeptCore(root, Home.locate(), None), activity)
+        until(lambda: kept.core.is_ready and not kept.core.pending())
+        write({"b.md": "Hives."})
+        until(lambda: "b.md" in kept.core.indexer.catalog.notes and not kept.core.pending())
+        is_calling = False
+    try:
+        until(lambda: scans)
+        write({"c.md": "Honey."})
+        until(lambda: scans[-1][0][-1] == "c.md")
+    finally:
+        kept.stop()
+    assert scans[0] == (["a.md", "b.md"], False)
+    assert scans[-1] == (["a.md", "b.md", "c.md"], False)
