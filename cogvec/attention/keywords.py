@@ -1,13 +1,13 @@
 """`keywords.json`, as claude-cognitive wrote it: keywords, co-activation and pins."""
 
 import json
-import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 from cogvec.attention.prompts import folded
-from cogvec.links import Names
+from cogvec.hook.places import claude_folder
+from cogvec.names import Names
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import Signature, read_file, signature
 from cogvec_indexer.text import decode
@@ -33,7 +33,7 @@ class Keywords:
 
 def keywords_file(root: Path) -> Path | None:
     """The vault's own, else its project's, else the user's."""
-    user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    user = Path(claude_folder())
     folders = [root, root / ".claude", *([root.parent / ".claude"] * (root.name == "memory")), user]
     return next((file for folder in folders if (file := folder / FILE_NAME).is_file()), None)
 

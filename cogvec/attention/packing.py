@@ -41,8 +41,8 @@ class Parcel:
                 self._add(Offer([block], [block.key]), self._room)
 
     def add_notes(self, wanted: list[Wanted]) -> None:
-        """Best first: the text of a hot note, and the outline of a warm one."""
-        wanted = sorted(wanted, key=lambda each: -each.call.score)[:_MAX_NOTES]
+        """The text of a hot note, and the outline of a warm one. `wanted` has the best first."""
+        wanted = wanted[:_MAX_NOTES]
         for place, each in enumerate(wanted, 1):
             reserved = min(_OUTLINE_ROOM * (len(wanted) - place), self._room // 2)
             if note := self._excerpts(each.focus, each.call.path, each.call.why):

@@ -43,6 +43,11 @@ def named_vault() -> str | None:
     return click.get_current_context().meta.get(_VAULT)
 
 
+def chosen_vault() -> str:
+    """The folder that `--vault` or else COGVEC_VAULT names, if either does."""
+    return named_vault() or os.environ.get("COGVEC_VAULT", "")
+
+
 def from_vault(typed: str) -> str:
     """A path that a shell completed, as seen from the vault. Any other name stays as it is."""
     from pathlib import Path

@@ -1,6 +1,5 @@
 """`daemon start`, `stop`, `status` and `logs`."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import click
 
-from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault, vault_option
+from cogvec.cli.common import chosen_vault, counted, echo, echo_json, json_option, vault_option
 from cogvec.cli.moments import clock
 from cogvec.home import Home
 from cogvec.hook.client import Client, DaemonError, NotRunningError
@@ -35,8 +34,7 @@ def daemon() -> None:
 @json_option
 def start(as_json: bool) -> None:
     """Start the daemon. Returns once it is ready, with the vaults that an agent here would get."""
-    named = named_vault() or os.environ.get("COGVEC_VAULT", "")
-    roots = [str(served.root) for served in served_vaults(Home.locate(), ".", named)]
+    roots = [str(served.root) for served in served_vaults(Home.locate(), ".", chosen_vault())]
     with _plain_errors():
         client = start_daemon(_START_SECONDS)
         client.call("daemon", seconds=_START_SECONDS)  # one that hangs is not worth the long wait

@@ -1,6 +1,5 @@
 """`ingest`."""
 
-import os
 from pathlib import Path
 
 import click
@@ -15,6 +14,7 @@ from cogvec.cli.common import (
     vault_option,
     warn,
 )
+from cogvec.hook.places import claude_folder
 
 
 @click.command()
@@ -50,7 +50,7 @@ def ingest(path: Path | None, inject: bool | None, off: bool, erase: bool, as_js
         kept = f" What was kept is in {archive.notes}." if archive.notes.is_dir() else ""
         return echo(f"Conversations are {'erased' if erase else 'no longer kept or sent'}.{kept}")
     project = project_of(Path.cwd(), vault)
-    store = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "projects"
+    store = Path(claude_folder(), "projects")
     files = transcripts_at(path) if path else project_transcripts(store, project, vault)
     consent = archive.turn_on(project, inject)
     with progress_bar() as progress:

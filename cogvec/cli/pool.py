@@ -9,11 +9,11 @@ import click
 
 from cogvec.attention.events import instance_name
 from cogvec.cli.common import (
+    chosen_vault,
     counted,
     echo,
     echo_json,
     json_option,
-    named_vault,
     open_core,
     vault_option,
     warn,
@@ -39,7 +39,7 @@ def open_pool() -> AbstractContextManager[Pool]:
 
 def has_vault() -> bool:
     """A pool needs no vault, but one that is named must exist."""
-    return bool(named_vault() or os.environ.get("COGVEC_VAULT") or nearest_vault("."))
+    return bool(chosen_vault() or nearest_vault("."))
 
 
 @click.group()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cogvec.cli.common import echo, json_option, named_vault, vault_option, warn
+from cogvec.cli.common import chosen_vault, echo, json_option, named_vault, vault_option, warn
 from cogvec.home import Home
 from cogvec.hook.call import is_on
 from cogvec.locate import locate_vault
@@ -71,7 +71,7 @@ def mcp() -> None:
 
     caller = Caller(
         str(Path.cwd()),
-        absolute(named_vault() or os.environ.get("COGVEC_VAULT")),
+        absolute(chosen_vault()),
         absolute(os.environ.get("CLAUDE_PROJECT_DIR")),
         os.environ.get("CLAUDE_INSTANCE", ""),
         os.environ.get("CLAUDE_CODE_SESSION_ID") or secrets.token_hex(8),

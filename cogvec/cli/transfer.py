@@ -1,7 +1,6 @@
 """`import claude-cognitive` and `export`."""
 
 import json
-import os
 from pathlib import Path
 
 import click
@@ -10,6 +9,7 @@ from cogvec.cli.common import counted, echo, echo_json, json_option, named_vault
 from cogvec.cli.pool import has_vault, open_pool
 from cogvec.config import load_config, load_user_config
 from cogvec.home import Home
+from cogvec.hook.places import claude_folder
 from cogvec.locate import locate_vault
 from cogvec.pool import transfer
 from cogvec.pool.project import Project
@@ -85,9 +85,7 @@ def _vault() -> Path | None:
 
 def _find_files(project: Project) -> tuple[Path | None, Path | None]:
     places = project.folder, project.root, Path(project.name), Path.home()
-    folders = list(dict.fromkeys(place / ".claude" for place in places))
-    if moved := os.environ.get("CLAUDE_CONFIG_DIR"):
-        folders.append(Path(moved).expanduser())
+    folders = dict.fromkeys([*(place / ".claude" for place in places), Path(claude_folder())])
     pool, history = (
         next((folder / name for folder in folders if (folder / name).is_file()), None)
         for name in (transfer.POOL_FILE, transfer.HISTORY_FILE)

@@ -18,6 +18,11 @@ def config_file() -> str:
     return os.path.join(folder, "config.toml")
 
 
+def claude_folder() -> str:
+    """Where Claude Code keeps the user's settings and transcripts."""
+    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
 def daemon_file(name: str) -> str:
     """One of the files in the daemon's owner-only folder."""
     return os.path.join(home_folder(), "daemon", name)

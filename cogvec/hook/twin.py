@@ -8,6 +8,7 @@ import os
 
 from cogvec.discovery import checkout_of, main_checkout
 from cogvec.hook import quick_json
+from cogvec.hook.places import claude_folder
 
 MAX_SETTINGS_BYTES = 4 * 2**20
 AS_MODULE = ["-P", "-m", "cogvec.hook"]
@@ -33,10 +34,9 @@ def files_in_force(project: str) -> list[str]:
 
     Shared settings count only in that very folder; private ones also at the repository's top.
     """
-    user = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
     private = dict.fromkeys([project, main_checkout(checkout_of(project) or project)])
     return [
-        os.path.join(user, "settings.json"),
+        os.path.join(claude_folder(), "settings.json"),
         os.path.join(project, ".claude", "settings.json"),
         *(os.path.join(folder, ".claude", "settings.local.json") for folder in private),
     ]

@@ -10,13 +10,12 @@ import numpy as np
 from cogvec.core import Core
 from cogvec.editing import Draft
 from cogvec.memory.wording import SURROGATE
-from cogvec.recall.cite import ref_of
+from cogvec.recall.cite import REF, ref_of
 from cogvec_indexer.chunk import PASSAGE, chunk_note
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.parse import parse_note
 from cogvec_indexer.text import shorten
 
-_REF = re.compile("[0-9a-f]{10}")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s")
 
 
@@ -53,7 +52,7 @@ class Target:
 
 def checked_ref(ref: str) -> str:
     """A REF in its usual spelling."""
-    if not _REF.fullmatch(usual := str(ref).strip().casefold()):
+    if not REF.fullmatch(usual := str(ref).strip().casefold()):
         raise CogvecError(
             f"{str(ref)[:40]!r} is no REF. A REF is the 10 characters that `recall` and "
             "`remember` print after `ref`."

@@ -1,10 +1,13 @@
 """From rows of the index to hits."""
 
 import hashlib
+import re
 from datetime import date
 
 from cogvec.recall.hits import Hit
 from cogvec_indexer.chunk import Chunk
+
+REF = re.compile("[0-9a-f]{10}")
 
 
 def ref_of(text: str) -> str:
@@ -16,7 +19,8 @@ def ref_of(text: str) -> str:
 def status_of(chunk: Chunk, day: int) -> str:
     """Whether a chunk holds on a day, and if not, why."""
     if 0 < chunk.valid_until <= day:
-        return "superseded" if chunk.superseded else "expired"
+        is_marked = any(field.startswith("superseded=") for field in chunk.fields)
+        return "superseded" if chunk.superseded or is_marked else "expired"
     return "upcoming" if chunk.valid_from > day else "current"
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from cogvec.links import names_in
-from cogvec.recall.cite import ref_of
+from cogvec.recall.cite import REF, ref_of
 from cogvec.schemas.anchors import Project, tidy_anchor
 from cogvec.schemas.library import Library
 from cogvec.schemas.members import FOLDER, Unit, outside_schemas, read_passages, units_in
@@ -14,7 +14,6 @@ from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE, SECTION
 from cogvec_indexer.errors import CogvecError
 
-_REF = re.compile(r"[0-9a-f]{10}")
 _CITATION = re.compile(r"(.+):(\d{1,9})(?:-\d{1,9})?")
 _SCOPES = {PASSAGE: "entry", SECTION: "section", CARD: "note"}
 
@@ -22,7 +21,7 @@ _SCOPES = {PASSAGE: "entry", SECTION: "section", CARD: "note"}
 def find_member(library: Library, typed: str, project: Project | None) -> Unit | Pointer:
     """A REF, NOTE, NOTE#Section or NOTE:LINE gives a unit; a schema or a code path, a pointer."""
     name, catalog = typed.strip().removeprefix("[[").removesuffix("]]"), library.catalog
-    is_ref = bool(_REF.fullmatch(name.lower()))
+    is_ref = bool(REF.fullmatch(name.lower()))
     unit = (_by_ref(catalog, name.lower()) if is_ref else None) or _by_place(catalog, name)
     if unit:
         path = unit.member.path

@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -53,7 +55,7 @@ def test_chinese_notes_answer_only_their_own_questions(agent):
 
 
 def test_the_users_keywords_apply_when_the_vault_has_none(agent, tmp_path, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", f"~/{os.path.relpath(tmp_path, Path.home())}")
     (tmp_path / "keywords.json").write_text(json.dumps(LISTED))
     assert "Prove the dough" in agent().ask("orin")
 

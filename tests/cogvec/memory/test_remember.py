@@ -168,6 +168,13 @@ def test_an_ended_entry_keeps_its_format(kind, line, ended):
     assert (entry.kind, entry.valid_until) == (kind, date(2026, 5, 2).toordinal())
 
 
+def test_a_replaced_task_is_recalled_as_superseded(write):
+    with Vault.open(write({"personal/observations.md": "# Notes\n"})) as vault:
+        old = vault.remember("Oil the bicycle chain", kind="task")
+        vault.remember("Replace the bicycle chain", kind="task", supersedes=old.ref)
+        assert [hit.status for hit in vault.recall("bicycle chain", 2)] == ["current", "superseded"]
+
+
 @pytest.mark.parametrize(
     ("path", "holder"),
     [
