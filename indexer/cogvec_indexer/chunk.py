@@ -90,7 +90,9 @@ def chunk_note(
         if not section.blocks and section.depth and not is_parent:
             section.blocks = [Block(section.start, section.body)]  # the heading is all it says
         rows += _section_rows(note, section, title, shared, model)
-    return _with_card(note, title, shared, rows, model)
+    passages = [row for row in rows if row.level == PASSAGE]
+    card = _card(note, title, shared, passages, model)
+    return [card, *([] if passages else _header_rows(note, shared, card)), *rows]
 
 
 def _shared(path: str, note: Note, title: str, domains: tuple[layout.Domain, ...]) -> Chunk:
@@ -188,19 +190,14 @@ def _as_entry(row: Chunk, entry: Entry, prose: str) -> Chunk:
     )
 
 
-def _with_card(
-    note: Note, title: str, shared: Chunk, rows: list[Chunk], model: Window
-) -> list[Chunk]:
+def _card(note: Note, title: str, shared: Chunk, passages: list[Chunk], model: Window) -> Chunk:
     header, path = note.header, PurePosixPath(shared.path)
-    comments = (stated_summary(line) for line in note.lines[: header.length + 5])
-    stated = header.first("l0") or next(filter(None, comments), "")
-    stated = shorten(stated or header.first("summary", "description"), 500)
-    passages = [row for row in rows if row.level == PASSAGE]
+    stated = shorten(note.summary, 500)
     summary = stated or _opening(passages)
     aliases = _distinct(header.aliases)
     name = ", ".join(_distinct([title, *aliases]))
     values = [value for listed in header.values.values() for value in listed]
-    card = replace(
+    return replace(
         shared,
         end_line=max(len(note.lines), 1),
         heading=title or path.stem,
@@ -213,18 +210,22 @@ def _with_card(
         keywords=" ".join([*path.parent.parts, path.stem, path.name, title, stated, *values]),
         embedded=_clip(f"{name}\n{summary} {' '.join(shared.tags)}".strip(), model, model.window),
     )
-    if passages or not (stated or values):
-        return [card, *rows]
-    # A note that is only a header still needs lines to cite.
-    end = header.length or next(n for n, s in enumerate(note.lines, 1) if stated_summary(s))
+
+
+def _header_rows(note: Note, shared: Chunk, card: Chunk) -> list[Chunk]:
+    """A note that is only a header still needs lines to cite."""
+    comments = (n for n, line in enumerate(note.lines, 1) if stated_summary(line))
+    end = note.header.length or next(comments, 0)
+    if not end or not (card.stated or card.fields):
+        return []
     while end > 1 and len("\n".join(note.lines[:end])) > 1_000:
         end = min(end - 1, 50)
     text = "\n".join(note.lines[:end])[:1_000]
     visible = hide_comments(text).replace(HIDDEN, "")
     # The summary is a comment too, but one that is meant to be read.
-    visible = visible if header.length else "\n" * (end - 1) + stated
+    visible = visible if note.header.length else "\n" * (end - 1) + card.text
     stub = replace(shared, end_line=end, text=text, uncommented=visible, embedded=card.embedded)
-    return [card, replace(stub, level=SECTION), replace(stub, level=PASSAGE), *rows]
+    return [replace(stub, level=SECTION), replace(stub, level=PASSAGE)]
 
 
 def _opening(passages: list[Chunk]) -> str:

@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from cogvec_indexer import entries
 from cogvec_indexer.blocks import block_tokens, check_length
 from cogvec_indexer.entries import Entry
-from cogvec_indexer.frontmatter import Header, read_header
+from cogvec_indexer.frontmatter import Header, read_header, stated_summary
 from cogvec_indexer.markup import HIDDEN, hide_comments, plain
 from cogvec_indexer.text import shorten, split_lines
 
@@ -51,6 +51,17 @@ class Note:
     code: set[int] = field(default_factory=set)
     sections: list[Section] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+    @property
+    def l0(self) -> str:
+        """The summary that it states in one of Cog's ways, if any."""
+        comments = map(stated_summary, self.lines[: self.header.length + 5])
+        return self.header.first("l0") or next(filter(None, comments), "")
+
+    @property
+    def summary(self) -> str:
+        """The summary that it states in any way."""
+        return self.l0 or self.header.first("summary", "description")
 
     def visible(self, start: int, end: int) -> str:
         """Those lines without their comments."""

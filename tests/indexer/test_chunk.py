@@ -74,6 +74,11 @@ def test_bad_frontmatter_is_named_and_the_body_survives(header, cause):
     assert "The body." in rest[-1].text
 
 
+def test_open_frontmatter_with_no_visible_text_is_named():
+    card, *_ = rows("---\n<!-- draft:\ntags: a\n-->\n")
+    assert card.problems == ["frontmatter has no closing ---"]
+
+
 def test_comments_are_not_indexed_but_code_that_shows_one_is():
     text = "a <!-- one --> b\n\n<!--\n# two\n\n- [ ] three\n-->\n\n"
     text += "`<!-- four -->`\n```\n<!-- five -->\n```"
