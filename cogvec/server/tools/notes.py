@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cogvec.attention.blocks import Block
+from cogvec.attention.blocks import Block, title_of
 from cogvec.attention.sendable import sendable
 from cogvec.attention.turn import Shelf
 from cogvec.memory.refs import Cited
@@ -16,7 +16,7 @@ from cogvec.recall.request import Request, day_of
 from cogvec.recall.search import search
 from cogvec.server.tools.calls import Recall, Remember
 from cogvec.server.tools.desk import Desk
-from cogvec.server.tools.quoting import Reader, fitted, title
+from cogvec.server.tools.quoting import Reader, fitted
 from cogvec.vault import Vault
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.vectors import Mask
@@ -94,13 +94,13 @@ def _within(root: Path, paths: tuple[str, ...], cwd: Path) -> tuple[str, ...]:
 def _block(hit: Hit) -> Block:
     facts = f"ref {hit.ref}, confidence {hit.confidence:.2f}"
     return Block(
-        hit.ref, title(hit.path, hit.start_line, hit.end_line, hit.heading, facts), hit.text
+        hit.ref, title_of(hit.path, hit.start_line, hit.end_line, hit.heading, facts), hit.text
     )
 
 
 def _quoted(desk: Desk, reader: Reader, entry: Cited) -> list[Block]:
     place, facts = desk.cite(reader.shelf, entry.path), f"ref {entry.ref}"
     return [
-        Block(entry.ref, title(place, *reader.span(row), "", facts), reader.text(row))
+        Block(entry.ref, title_of(place, *reader.span(row), "", facts), reader.text(row))
         for row in reader.open_passages(entry.path, entry.line, entry.line)[:1]
     ]

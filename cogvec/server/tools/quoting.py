@@ -9,7 +9,6 @@ from cogvec.attention.blocks import HEADER, Block, length
 from cogvec.attention.cleaning import clean_text
 from cogvec.attention.sendable import sendable
 from cogvec.attention.turn import Shelf
-from cogvec.recall.filters import Filters
 from cogvec.secrets import redact
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.entries import without_ended
@@ -22,7 +21,7 @@ class Reader:
     """One vault's index as it stood. A cell never changes, so only `derive` needs the lock."""
 
     def __init__(self, shelf: Shelf, as_of: int = 0) -> None:
-        filters = Filters(as_of=as_of, shared=shelf.domains)
+        filters = replace(shelf.filters, as_of=as_of)
         with shelf.core.indexer.lock:
             self.catalog = shelf.core.indexer.catalog
             self.allowed = sendable(self.catalog, filters)
@@ -55,13 +54,6 @@ class Reader:
         """A passage, with as many lines as it has in the file."""
         lines = clean_text(self.catalog, row).split("\n")
         return "\n".join(without_ended(line, self._today).rstrip() for line in lines)
-
-
-def title(place: str, first: int, last: int, heading: str = "", facts: str = "") -> str:
-    """`path:3-7 Heading (facts)`."""
-    lines = f"{first}-{last}" if last > first else first
-    parts = f"{place}:{lines}", shorten(redact(heading), 100), facts and f"({facts})"
-    return " ".join(filter(None, parts))
 
 
 def fitted(

@@ -2,7 +2,7 @@
 
 import threading
 
-from cogvec.attention.blocks import Block
+from cogvec.attention.blocks import Block, title_of
 from cogvec.attention.turn import Shelf
 from cogvec.schemas import advice, discovery, lifecycle, views
 from cogvec.schemas.library import Library
@@ -11,13 +11,14 @@ from cogvec.server.kept import KeptCore
 from cogvec.server.rescans import rescan
 from cogvec.server.tools.calls import Advise, SchemaReview, SchemaWrite
 from cogvec.server.tools.desk import Desk
-from cogvec.server.tools.quoting import Reader, fitted, title
+from cogvec.server.tools.quoting import Reader, fitted
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.scan import Problem
 from cogvec_indexer.text import shorten
 
-_TYPICAL = 3
+_TYPICAL_MEMBERS = 3
 _GIST_CHARS = 160
+_MEMBER_PASSAGES = 3
 _MEMBER_CHARS = 1_000
 
 
@@ -45,7 +46,7 @@ def schema_review(desk: Desk, call: SchemaReview) -> str:
     reader = Reader(shelf)
     if not name:
         blocks = [_schema(desk, shelf, schema) for schema in schemas]
-        blocks += [_candidate(reader, candidate, _TYPICAL) for candidate in candidates]
+        blocks += [_candidate(reader, candidate, _TYPICAL_MEMBERS) for candidate in candidates]
         counts = f"Schemas: {len(schemas)}. Candidates: {len(candidates)}."
         hint = "Give a name or an id to read its members." * bool(blocks)
         remarks = [f"{counts} {hint}", *desk.notices, *_skipped(listing.problems)]
@@ -148,15 +149,16 @@ def _members(desk: Desk, reader: Reader, members: list[Member], role: str) -> li
     blocks = []
     for member in (member for member in members if _is_open(reader, member)):
         place, facts = desk.cite(reader.shelf, member.path), f"{role}, ref {member.ref}"
-        heading = title(place, member.start_line, member.end_line, member.heading, facts)
+        heading = title_of(place, member.start_line, member.end_line, member.heading, facts)
         blocks.append(Block(member.ref, heading, _opening(reader, member)))
     return blocks
 
 
 def _opening(reader: Reader, member: Member) -> str:
     rows = reader.passages(member.path, member.start_line, member.end_line)
-    text = "\n\n".join(map(reader.text, rows[:_TYPICAL]))
-    return text[:_MEMBER_CHARS] + "…" * (len(text) > _MEMBER_CHARS or len(rows) > _TYPICAL)
+    text = "\n\n".join(map(reader.text, rows[:_MEMBER_PASSAGES]))
+    is_cut = len(text) > _MEMBER_CHARS or len(rows) > _MEMBER_PASSAGES
+    return text[:_MEMBER_CHARS] + "…" * is_cut
 
 
 def _skipped(problems: list[Problem]) -> list[str]:

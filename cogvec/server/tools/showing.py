@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cogvec.attention.blocks import Block, length
+from cogvec.attention.blocks import Block, length, title_of
 from cogvec.config import suggestion
 from cogvec.conversations.archive import Archive
 from cogvec.reading import Excerpt, Heading, find_note, headings_at, read_excerpt
@@ -15,7 +15,7 @@ from cogvec.schemas.members import FOLDER
 from cogvec.secrets import redact
 from cogvec.server.tools.calls import Show
 from cogvec.server.tools.desk import Desk
-from cogvec.server.tools.quoting import Reader, fitted, opening_of, title
+from cogvec.server.tools.quoting import Reader, fitted, opening_of
 from cogvec_indexer.chunk import CARD, SECTION
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.text import shorten
@@ -45,10 +45,11 @@ def show(desk: Desk, call: Show) -> str:
             card = reader.catalog.chunk(reader.notes[path].start)
         is_stated = card.stated and first <= card.start_line
         summary = card.text if is_stated else shorten(reader.text(rows[0]), _SUMMARY_CHARS)
-        return fitted([Block(path, title(place, first, last, "summary"), summary)], call.budget)
+        block = Block(path, title_of(place, first, last, "summary"), summary)
+        return fitted([block], call.budget)
     if call.level == SECTION:
         outline = [f"{_heading_line(h)} ({h.start_line}-{h.end_line})" for h in headings]
-        block = Block(path, title(place, first, last, "outline"), "\n".join(outline))
+        block = Block(path, title_of(place, first, last, "outline"), "\n".join(outline))
         return fitted([block], call.budget, ["It has no headings." * (not outline)])
     lines = (line for line in _lines(reader, rows, headings) if first <= line[0] <= last)
     return _paged(place, lines, last, call.budget)
@@ -157,6 +158,6 @@ def _blocks(place: str, lines: list[Line]) -> list[Block]:
         runs[-1][number] = text
     spans = [(run, range(min(run), max(run) + 1)) for run in runs]
     return [
-        Block(place, title(place, span[0], span[-1]), "\n".join(run.get(n, "") for n in span))
+        Block(place, title_of(place, span[0], span[-1]), "\n".join(run.get(n, "") for n in span))
         for run, span in spans
     ]
