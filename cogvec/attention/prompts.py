@@ -94,7 +94,11 @@ def keywords_of(views: list[str]) -> list[str]:
 def _is_pointed(sentence: str) -> bool:
     """Whether it asks something, however short it is: `why redis?`, `ADR-042`."""
     is_named = any(term.is_identifier for term in query_terms(sentence))
-    return len(sentence.encode(errors="replace")) <= _TELLING and (is_named or _asks(sentence))
+    return not _is_telling(sentence) and (is_named or _asks(sentence))
+
+
+def _is_telling(sentence: str) -> bool:
+    return len(sentence.encode(errors="replace")) > _TELLING
 
 
 def _asks(sentence: str) -> bool:
@@ -103,5 +107,5 @@ def _asks(sentence: str) -> bool:
 
 def _gist(sentences: list[str]) -> str:
     """Of sentences that run inward from one end: the first question, else the first real one."""
-    telling = [s for s in sentences if len(s.encode(errors="replace")) > _TELLING] or sentences
+    telling = list(filter(_is_telling, sentences)) or sentences
     return next(filter(_asks, telling[:3]), telling[0])

@@ -17,10 +17,15 @@ Label = Annotated[str, Field(max_length=200)]
 Place = Annotated[str, Field(max_length=4_096)]
 
 
-class RememberRequest(Body):
-    """The arguments of `cogvec remember`."""
+class VaultRequest(Body):
+    """Only a vault."""
 
     vault: str = ""
+
+
+class RememberRequest(VaultRequest):
+    """The arguments of `cogvec remember`."""
+
     text: str
     domain: str | None = None
     tag: Words = []
@@ -31,18 +36,16 @@ class RememberRequest(Body):
     supersedes: str | None = None
 
 
-class AdviseRequest(Body):
+class AdviseRequest(VaultRequest):
     """Files or folders of the project, which need not exist yet."""
 
-    vault: str = ""
     paths: list[Place] = Field(min_length=1, max_length=200)
     session_id: Label = ""
 
 
-class ChangeRequest(Body):
+class ChangeRequest(VaultRequest):
     """What to put in a schema. Members, anchors and tags are added to those it has."""
 
-    vault: str = ""
     trigger: str | None = None
     rule: str | None = None
     summary: str | None = None
@@ -67,12 +70,6 @@ class ConfirmRequest(ChangeRequest):
     name: str | None = None
 
 
-class VaultRequest(Body):
-    """Only a vault."""
-
-    vault: str = ""
-
-
 class PostRequest(Body):
     """The arguments of `cogvec pool post`, and who posts."""
 
@@ -85,10 +82,9 @@ class PostRequest(Body):
     session_id: Label = ""
 
 
-class EventRequest(Body):
+class EventRequest(VaultRequest):
     """One event of an agent's host, as the hook would report it."""
 
-    vault: str = ""
     name: Name
     session_id: Label
     cwd: Place = ""

@@ -13,7 +13,7 @@ from cogvec.core import clear_errors
 from cogvec.health import Status
 from cogvec.links import Links
 from cogvec.memory.remember import Remembered
-from cogvec.pool.entries import Author, Message
+from cogvec.pool.entries import ACTIONS, Author, Message
 from cogvec.pool.status import PoolStatus, pool_status
 from cogvec.pool.store import Pool, Receipt
 from cogvec.reading import Excerpt
@@ -147,7 +147,7 @@ def pool_router(site: Site) -> APIRouter:
     def list_entries(
         since: Annotated[float, Query(ge=0, le=1e12, description="Seconds since 1970.")] = 0,
         instance: str = "",
-        action: Annotated[str, Query(pattern="^(completed|blocked|claimed|signaling)?$")] = "",
+        action: Annotated[str, Query(pattern=f"^({'|'.join(ACTIONS)})?$")] = "",
         topic: str = "",
         limit: Limit = 100,
     ) -> bodies.EntryList:
