@@ -42,6 +42,7 @@ NOTES = {
         "The invoices in [[billing]] had to be printed again. See [[nowhere]].\n"
     ),
     "work/billing.md": "# Billing\n\nInvoices go out on the first of the month. #money\n",
+    "ops/rota.md": "| Shift | Who |\n|---|---|\n| Weekend | [[pager\\|Mei]] |\n",
     "ops/deploy.md": "# Deploying\n\nTo roll back a bad release, run `pw rollback` and wait.\n",
     "ops/pager.md": "# Pager\n\nMei answers the phone at night.\n",
     "web/<i>markup.md": (

@@ -79,6 +79,13 @@ def test_a_note_is_read_at_each_level_by_keyboard_alone(page):
     expect(page.locator("#query")).to_be_focused()
 
 
+def test_a_link_with_an_alias_in_a_table_is_followed(page):
+    note = page.get_by_role("document", name="Note")
+    search(page, "weekend shift")
+    note.get_by_role("button", name="Mei").click()
+    expect(note).to_contain_text("Mei answers the phone")
+
+
 def test_markup_in_a_note_stays_text_and_no_image_is_fetched(page):
     note = page.get_by_role("document", name="Note")
     expect(search(page, "pasted markup").first).to_contain_text("web/<i>markup.md")

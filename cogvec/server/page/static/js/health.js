@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { h } from "./dom.js";
 import { counted, number } from "./format.js";
-import { badge, facts, failure, load, notice, prose, section } from "./parts.js";
+import { badge, button, facts, failure, load, notice, prose, section } from "./parts.js";
 import { noteLink } from "./reader.js";
 
 const MAX_ROWS = 50; // of each list
@@ -87,12 +87,15 @@ function housekeeping({ changes, findings, threads, patterns, notices, thorough 
       rows(items, render),
     ];
   const planned = [
-    ...changes.moves.map((m) => [
-      m.source,
-      `archive ${counted(m.entries, "entry", "entries")} in ${m.archive}`,
-    ]),
-    ...changes.links.map((link) => [link.path, `point ${link.old} at ${link.new}`]),
-    ...changes.indexes.map((path) => [path, "rebuild this index"]),
+    ...changes.moves.map((move) => ({
+      path: move.source,
+      cause: `archive ${counted(move.entries, "entry", "entries")} in ${move.archive}`,
+    })),
+    ...changes.links.map((link) => ({
+      path: link.path,
+      cause: `point ${link.old} at ${link.new}`,
+    })),
+    ...changes.indexes.map((path) => ({ path, cause: "rebuild this index" })),
   ];
   return section(
     "Housekeeping",
@@ -102,7 +105,7 @@ function housekeeping({ changes, findings, threads, patterns, notices, thorough 
       h(
         "p.notice",
         "The vault is large, so duplicates and recurring topics were not sought. ",
-        h("button.link", { type: "button", onclick: lookCloser }, "Seek them"),
+        button("link", lookCloser, "Seek them"),
       ),
     !findings.length && h("p.silence", "Nothing to mend was found."),
     [...kinds].map((kind) =>
@@ -114,9 +117,7 @@ function housekeeping({ changes, findings, threads, patterns, notices, thorough 
     ),
     group("Topics due for a thread", threads, topic),
     group("Topics due for a pattern", patterns, topic),
-    group(prose("What `cogvec housekeeping --apply` would change"), planned, ([path, cause]) =>
-      problem({ path, cause }),
-    ),
+    group(prose("What `cogvec housekeeping --apply` would change"), planned, problem),
     group("What it could not change", changes.skipped, problem),
   );
 }

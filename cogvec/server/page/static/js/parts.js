@@ -22,6 +22,10 @@ export const failure = (error) => h("p.failure", { role: "alert" }, prose(error.
 
 export const badge = (text, tone = text) => h("span.badge", { "data-tone": tone }, text);
 
+/** `look` is `link` or `quiet`. */
+export const button = (look, onclick, ...children) =>
+  h(`button.${look}`, { type: "button", onclick }, children);
+
 export function when(time) {
   return h("time.muted", { title: new Date(time * 1000).toLocaleString() }, ago(time));
 }

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted } from "./format.js";
-import { citation, empty, load, section } from "./parts.js";
+import { button, citation, empty, load, section } from "./parts.js";
 import { source } from "./source.js";
 
 const LEVELS = ["Summary", "Outline", "Text"];
@@ -21,7 +21,7 @@ export function reader(...controls) {
       ` ${name}`,
     ),
   );
-  const back = h("button.quiet", { type: "button", onclick: goBack }, "Back");
+  const back = button("quiet", goBack, "Back");
   const levels = h("div.levels", { role: "group", "aria-label": "Level" }, buttons);
   const element = h("article.reader", h("header", back, title, levels, controls), body);
   let place, request, level, folder;
@@ -32,7 +32,7 @@ export function reader(...controls) {
     [place, level] = [wanted, wantedLevel];
     fill(title, citation(place));
     back.hidden = !trail.length;
-    buttons.forEach((button, each) => (button.ariaPressed = String(each === level)));
+    buttons.forEach((each, number) => (each.ariaPressed = String(number === level)));
     if (body.contains(document.activeElement)) body.focus();
     if (!(await load(body, request, render))) return;
     const top = body.querySelector(".cited")?.offsetTop ?? 0;
@@ -50,8 +50,7 @@ export function reader(...controls) {
   }
 
   function link(target, ...text) {
-    const onclick = () => follow({ ...target, path: folder + target.path });
-    return h("button.link", { type: "button", onclick }, text);
+    return button("link", () => follow({ ...target, path: folder + target.path }), text);
   }
 
   function render([note, links]) {
@@ -74,7 +73,7 @@ export function reader(...controls) {
         title,
         places.length > MAX_LINKS && `the first ${MAX_LINKS} of ${places.length}`,
         h(
-          "ul.plain",
+          "ul",
           places.slice(0, MAX_LINKS).map((each) => h("li", link(each, citation(each)))),
         ),
       );
@@ -120,8 +119,7 @@ export function reader(...controls) {
 /** Open a note over the current view. */
 export function readNote(place) {
   const sheet = document.querySelector("#sheet");
-  const close = h("button.quiet", { type: "button", onclick: () => sheet.close() }, "Close");
-  const shown = reader(close);
+  const shown = reader(button("quiet", () => sheet.close(), "Close"));
   sheet.onclick = (event) => event.target === sheet && sheet.close();
   fill(sheet, shown.element).showModal();
   shown.open(place);
@@ -130,5 +128,5 @@ export function readNote(place) {
 
 /** A citation that opens its note. */
 export function noteLink(place) {
-  return h("button.link", { type: "button", onclick: () => readNote(place) }, citation(place));
+  return button("link", () => readNote(place), citation(place));
 }

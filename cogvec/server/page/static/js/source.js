@@ -37,7 +37,7 @@ export function source(excerpt, cited, link) {
 function marked(text, link) {
   return text.split(MARKS).map((part, place) => {
     if (place % 2 === 0) return part;
-    if (part.startsWith("[[")) return link(part.slice(2, -2).split("|")[0].trim(), part);
+    if (part.startsWith("[[")) return link(part.slice(2, -2).split(/\\?\|/)[0].trim(), part);
     return h(part.startsWith("`") ? "code" : "span.muted", part);
   });
 }

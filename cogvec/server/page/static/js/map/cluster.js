@@ -29,7 +29,7 @@ export function candidateDetail(candidate, onDone) {
     ruleForm(
       [
         field("Name", h("input", { name: "name", value: candidate.name, required: "" })),
-        wording({}),
+        wordingFields({}),
       ],
       { Confirm: confirm, Reject: reject },
       "Without a rule, it is saved as a draft.",
@@ -52,7 +52,7 @@ export function schemaDetail(cluster, schema, onDone) {
       "p.chips",
       anchors.map((anchor) => h("span", anchor)),
     ),
-    ruleForm(wording(schema), { "Save rule": save }),
+    ruleForm(wordingFields(schema), { "Save rule": save }),
     schema.lost.length > 0 && notice(`Lost members: ${schema.lost.join(", ")}`),
     members(cluster),
   ];
@@ -68,7 +68,7 @@ function whole(wording, isNeeded = false) {
 
 const field = (label, control) => h("label", h("span", label), control);
 
-function wording({ trigger, rule }) {
+function wordingFields({ trigger, rule }) {
   const area = (name, placeholder, text) => h("textarea", { name, placeholder, rows: 2 }, text);
   return [
     field("Fires when", area("trigger", "e.g. a migration alters a large table", trigger)),

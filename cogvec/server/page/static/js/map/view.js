@@ -5,7 +5,7 @@ import { api } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { listbox } from "../listbox.js";
-import { badge, empty, load } from "../parts.js";
+import { badge, button, empty, load } from "../parts.js";
 import { candidateDetail, schemaDetail } from "./cluster.js";
 import { plot } from "./plot.js";
 
@@ -55,11 +55,7 @@ export function mapView(params) {
     }
 
     list.choose(clusters.findIndex(({ id }) => id === wanted));
-    const rescan = h(
-      "button.link",
-      { type: "button", onclick: () => fetchAtlas(true) },
-      "Scan again",
-    );
+    const rescan = button("link", () => fetchAtlas(true), "Scan again");
     const remarks = h(
       "span.muted",
       scope(atlas),
