@@ -2,12 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from cogvec import CogvecError
+from cogvec.core import Core, clear_errors
+from cogvec.home import Home
+from cogvec.locate import locate_vault
+from cogvec.schemas.discovery import find_candidates
 from cogvec_eval.files import read_json_lines
 from cogvec_eval.queries import tidy_path
+from cogvec_eval.suite import VAULT_FOLDER
+from cogvec_indexer.progress import Progress
 
 LABELS_FILE = "labels.jsonl"
 
@@ -21,6 +28,22 @@ class Agreement:
     """The share of clustered notes that have their cluster's commonest topic."""
     coverage: float
     """The share of notes in any cluster."""
+
+
+@clear_errors()
+def measure_clusters(
+    suite: Path, model: str | None = None, progress: Progress | None = None
+) -> tuple[Agreement, list[str]]:
+    """Scan a suite's vault. Also gives the labelled paths that name no note."""
+    topics = read_topics(suite / LABELS_FILE)
+    with closing(Core(locate_vault(suite / VAULT_FOLDER), Home.locate(), model)) as core:
+        core.indexer.refresh(progress)
+        missing = sorted(topics.keys() - core.indexer.catalog.notes.keys())
+        if len(missing) == len(topics):
+            raise CogvecError(f"No label names a note of {core.root} (the first is {missing[0]}).")
+        core.indexer.embed(progress)
+        found = [[member.path for member in c.members] for c in find_candidates(core)]
+    return agreement(found, topics), missing
 
 
 def read_topics(file: Path) -> dict[str, str]:

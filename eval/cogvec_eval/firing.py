@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,20 +64,7 @@ class FiringReport:
 def measure_firing(folder: Path, model: str | None = None) -> FiringReport:
     """Put each prompt to the hook's advisor, over a scratch vault of the folder's schemas."""
     summaries, prompts = read_set(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        root, home = Path(scratch, "vault").resolve(), Home.locate(Path(scratch, "home"))
-        for name, summary in summaries.items():
-            *head, members = blank(name)
-            lines = [*head, summary.markdown, "", members]
-            write_text(root / f"{FOLDER}{name}.md", "\n".join(lines))
-        core, advisor, outcomes = Core(root, home, model), SchemaAdvisor(home), []
-        core.indexer.refresh()
-        for prompt in prompts:
-            event = Event("prompt", "", scratch, prompt=prompt.text)
-            blocks = advisor.advise(Turn(event, [Shelf(core)], views_of(prompt.text)))
-            fired = [name_of(block.name) for block in blocks]
-            outcomes.append(Outcome(prompt.text, prompt.due, fired, prompt.group))
-        core.close()
+    outcomes = list(_outcomes(summaries, prompts, model))
     others = [outcome for outcome in outcomes if not outcome.due]
     hits = [name in outcome.fired for outcome in outcomes for name in outcome.due]
     sizes = Counter(outcome.group for outcome in others if outcome.group)
@@ -98,6 +86,24 @@ def read_set(folder: Path) -> tuple[dict[str, Summary], list[Prompt]]:
     """The summaries by name, and the prompts."""
     summaries = _read_schemas(folder / "schemas.jsonl")
     return summaries, list(_read_prompts(folder / "prompts.jsonl", summaries))
+
+
+def _outcomes(
+    summaries: dict[str, Summary], prompts: list[Prompt], model: str | None
+) -> Iterator[Outcome]:
+    with tempfile.TemporaryDirectory() as scratch:
+        root, home = Path(scratch, "vault").resolve(), Home.locate(Path(scratch, "home"))
+        for name, summary in summaries.items():
+            *head, members = blank(name)
+            lines = [*head, summary.markdown, "", members]
+            write_text(root / f"{FOLDER}{name}.md", "\n".join(lines))
+        with closing(Core(root, home, model)) as core, closing(SchemaAdvisor(home)) as advisor:
+            core.indexer.refresh()
+            for prompt in prompts:
+                event = Event("prompt", "", scratch, prompt=prompt.text)
+                blocks = advisor.advise(Turn(event, [Shelf(core)], views_of(prompt.text)))
+                fired = [name_of(block.name) for block in blocks]
+                yield Outcome(prompt.text, prompt.due, fired, prompt.group)
 
 
 def _read_schemas(file: Path) -> dict[str, Summary]:

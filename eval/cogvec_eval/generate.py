@@ -110,23 +110,16 @@ def _in_turns(sources: list[Source], chance: random.Random) -> Iterator[Source]:
 
 def _summary(path: str, note: Note) -> Iterator[Source]:
     """A note's stated summary should find the note."""
-    comments = {
-        number: text
-        for number, line in enumerate(note.lines)
-        if number not in note.code and (text := stated_summary(line))
-    }
+    comments = (
+        n for n, line in enumerate(note.lines) if n not in note.code and stated_summary(line)
+    )
     edits = dict.fromkeys(comments, "<!-- -->")
     for number, line in enumerate(note.lines[: note.header.length]):
         if key := _SUMMARY_KEY.match(line):
             edits[number] = key[0]
         elif number - 1 in edits and not line[:1].strip():
             edits[number] = ""  # the value runs on
-    stated = (
-        note.header.first("l0"),
-        *comments.values(),
-        note.header.first("summary", "description"),
-    )
-    if edits and (summary := next(filter(None, stated), "")):
+    if edits and (summary := note.summary):
         yield Source("summary", plain(summary), Label(path), path, edits, summary)
 
 

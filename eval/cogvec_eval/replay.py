@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -12,8 +12,8 @@ from cogvec import Vault
 from cogvec.attention.conversation import HOT
 from cogvec.attention.events import Event
 from cogvec.attention.router import Router
-from cogvec.core import Core
 from cogvec.home import Home
+from cogvec.recall.request import MAX_QUERY_CHARS
 from cogvec_eval.measure import Track, naming, untracked
 from cogvec_eval.queries import Query
 from cogvec_eval.suite import Suite
@@ -77,7 +77,7 @@ def replay(suite: Suite, silence: Sequence[Query], track: Track = untracked) -> 
         with closing(Router(Home.locate(scratch), lambda _: core)) as router:
             for number, query in enumerate(track(queries, "replay")):
                 with naming(query):
-                    for name, heard in _play(router, core, suite, query, str(number)).items():
+                    for name, heard in _play(router, suite, query, str(number)).items():
                         played[name].append(heard)
     return {name: _figures(queries, heard) for name, heard in played.items()}
 
@@ -90,18 +90,16 @@ def quotes_in(context: str) -> Iterator[Quote]:
             yield Quote(cited[1], 0 if cited[3] else int(cited[2]), text)
 
 
-def _play(
-    router: Router, core: Core, suite: Suite, query: Query, session: str
-) -> dict[str, _Conversation]:
+def _play(router: Router, suite: Suite, query: Query, session: str) -> dict[str, _Conversation]:
     heard = {name: _Conversation() for name in ("cogvec", "top-5", "hot-files")}
-    root = core.root.as_posix()
+    root = suite.vault.root.as_posix()
     for prompt in (*query.history, query.text):
         context = router.respond(Event("prompt", session, root, vault=root, prompt=prompt)).context
         heard["cogvec"].add(list(quotes_in(context)), len(context))
         heard["top-5"].add(_top_passages(suite.vault, prompt))
         scores = router.conversations.load(session).scores
         hot = [name.removeprefix(f"{root}/") for name, score in scores.items() if score >= HOT]
-        heard["hot-files"].add(_whole(hot, suite.notes.lines))
+        heard["hot-files"].add([Quote(path, 1, suite.notes.text(path)) for path in hot])
     return heard
 
 
@@ -111,12 +109,8 @@ def _opens(opening: str, line: str) -> bool:
 
 
 def _top_passages(vault: Vault, prompt: str) -> list[Quote]:
-    hits = vault.recall(prompt[:10_000], _TOP, attached=False) if prompt.strip() else []
+    hits = vault.recall(prompt[:MAX_QUERY_CHARS], _TOP, attached=False) if prompt.strip() else []
     return [Quote(hit.path, hit.start_line, hit.text) for hit in hits]
-
-
-def _whole(paths: list[str], lines_of: Callable[[str], list[str]]) -> list[Quote]:
-    return [Quote(path, 1, "\n".join(lines_of(path))) for path in paths]
 
 
 def _figures(queries: list[Query], played: list[_Conversation]) -> Figures:

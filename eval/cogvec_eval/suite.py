@@ -64,6 +64,9 @@ class Notes:
             self._lines[path] = read_lines(self.root / path)
         return self._lines[path]
 
+    def text(self, path: str) -> str:
+        return "\n".join(self.lines(path))
+
     def fault(self, label: Label) -> str | None:
         """Why no search could ever return this label, if that is so."""
         if label.path not in self:

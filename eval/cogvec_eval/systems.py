@@ -47,9 +47,7 @@ def baselines(vault: Vault, notes: Notes) -> list[System]:
 
     def file_bm25(query: Query, k: int) -> list[Passage]:
         paths = [card.path for card in by("note_words", "keyword", query, k, level=0)]
-        return [
-            Passage(path, 1, len(notes.lines(path)), "\n".join(notes.lines(path))) for path in paths
-        ]
+        return [Passage(path, 1, len(notes.lines(path)), notes.text(path)) for path in paths]
 
     def vectors(query: Query, k: int) -> list[Passage]:
         return by("passage_meaning", "vector", query, k)

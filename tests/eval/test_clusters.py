@@ -1,9 +1,5 @@
 import json
-from pathlib import Path
 
-from click.testing import CliRunner
-
-from cogvec.cli import main
 from cogvec_eval.clusters import Agreement, agreement
 from cogvec_eval.firing import measure_firing
 
@@ -13,7 +9,7 @@ def test_purity_and_coverage():
     assert agreement([["a", "a", "b", "c"], ["d", "?"]], topics) == Agreement(5, 2, 2, 3 / 4, 4 / 5)
 
 
-def test_the_command_scans_a_suite(write, tmp_path):
+def test_the_command_scans_a_suite(cli, write, tmp_path):
     notes = [
         "The sourdough loaf came out dense because the starter was too young.",
         "Proofing the sourdough overnight gave the loaf an open crumb.",
@@ -23,11 +19,11 @@ def test_the_command_scans_a_suite(write, tmp_path):
     labels = [json.dumps({"path": f"{n}.md", "topic": str(n < 2)}) for n in range(4)]
     files = {f"vault/{n}.md": text for n, text in enumerate(notes)}
     suite = write(files | {"labels.jsonl": "\n".join(labels)}, tmp_path / "suite")
-    result = json.loads(CliRunner().invoke(main, ["eval", "clusters", str(suite), "--json"]).stdout)
+    result = json.loads(cli("eval", "clusters", suite, "--json").stdout)
     assert (result["clusters"], result["purity"], result["coverage"]) == (1, 2 / 3, 3 / 4)
 
 
-def test_firing_keeps_its_quality_on_the_tuning_set():
-    report = measure_firing(Path(__file__).parents[2] / "examples/schemas/tuning")
+def test_firing_keeps_its_quality_on_the_tuning_set(examples):
+    report = measure_firing(examples / "schemas/tuning")
     assert report.recall >= 0.75
     assert report.false_firings <= 0.1

@@ -4,37 +4,22 @@ from pathlib import Path
 
 import click
 
-from cogvec import CogvecError
 from cogvec.cli.common import counted, echo, echo_json, json_option, progress_bar, warn
-
-_FOLDER = click.Path(path_type=Path)
-_model_option = click.option("--model", metavar="NAME", help="Embed with this model instead.")
+from cogvec_eval.cli.options import PATH, model_option
 
 
 @click.command()
-@click.argument("suite", type=_FOLDER)
-@_model_option
+@click.argument("suite", type=PATH)
+@model_option
 @json_option
 def clusters(suite: Path, model: str | None, as_json: bool) -> None:
     """Measure a scan's purity and coverage. SUITE holds vault/ and labels.jsonl."""
-    from cogvec.core import Core, clear_errors
-    from cogvec.home import Home
-    from cogvec.locate import locate_vault
-    from cogvec.schemas.discovery import find_candidates
-    from cogvec_eval.clusters import LABELS_FILE, agreement, read_topics
+    from cogvec_eval.clusters import measure_clusters
 
-    topics = read_topics(suite / LABELS_FILE)
-    with clear_errors(), progress_bar() as progress:
-        core = Core(locate_vault(suite / "vault"), Home.locate(), model)
-        core.indexer.refresh(progress)
-        if (missing := sorted(topics.keys() - core.indexer.catalog.notes.keys())) == sorted(topics):
-            raise CogvecError(f"No label names a note of {core.root} (the first is {missing[0]}).")
-        core.indexer.embed(progress)
-        found = [[member.path for member in c.members] for c in find_candidates(core)]
-        core.close()
+    with progress_bar() as progress:
+        result, missing = measure_clusters(suite, model, progress)
     if missing:
         warn(f"No note goes with {counted(len(missing), 'label')}, such as {missing[0]}.")
-    result = agreement(found, topics)
     if as_json:
         echo_json(result)
         return
@@ -44,8 +29,8 @@ def clusters(suite: Path, model: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("folder", type=_FOLDER)
-@_model_option
+@click.argument("folder", type=PATH)
+@model_option
 @json_option
 def schemas(folder: Path, model: str | None, as_json: bool) -> None:
     """Measure when schemas fire. FOLDER holds schemas.jsonl and prompts.jsonl."""

@@ -20,6 +20,8 @@ PATH = click.Path(path_type=Path)
 OUTPUT_FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
 OUTPUT_FOLDER = click.Path(path_type=Path, file_okay=False)
 
+model_option = click.option("--model", metavar="NAME", help="Embed with this model instead.")
+
 
 class Metric(click.Choice[str]):
     """A quality metric, in any letter case, shown as the reports spell it."""
@@ -61,7 +63,7 @@ def suite_options(command: Command) -> Command:
             help="Labelled queries to use instead of a suite's. With no SUITE, they are put to "
             "the current vault.  [default: queries.jsonl]",
         ),
-        click.option("--model", metavar="NAME", help="Embed with this model instead."),
+        model_option,
         vault_option,
     ]
     for decorate in reversed(decorators):
