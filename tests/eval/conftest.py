@@ -15,20 +15,11 @@ def examples():
 
 
 @pytest.fixture(scope="session")
-def examples_home(tmp_path_factory):
-    """One home for every test on the example suite, so that it is embedded once."""
-    return tmp_path_factory.mktemp("examples-home")
-
-
-@pytest.fixture(scope="session")
 def cli():
     """Run `cogvec ARGS`, check its exit code, and return the result."""
 
-    def invoke(*args, code=0, home=None):
-        environment = {"COGVEC_HOME": str(home)} if home else {}
-        result = CliRunner().invoke(
-            main, list(map(str, args)), env=environment, catch_exceptions=False
-        )
+    def invoke(*args, code=0):
+        result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
 

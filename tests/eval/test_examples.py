@@ -1,14 +1,35 @@
-"""The shipped suite: its labels are sound, and ranking holds a floor on it."""
+"""The shipped suite: its labels are sound, and ranking holds a floor on it.
+
+Every test that indexes it is here, so that one worker embeds it once.
+"""
 
 import json
+import shutil
 
 import ir_measures
 import pytest
 import Stemmer
 from sklearn.feature_extraction.text import CountVectorizer
 
+from cogvec import Vault
+from cogvec.config import save_weights
+from cogvec.recall.weights import DEFAULT_WEIGHTS
 from cogvec_eval.files import read_lines
 from cogvec_eval.queries import read_queries
+from cogvec_eval.tune import split
+
+
+@pytest.fixture(scope="module")
+def suite(examples, tmp_path_factory):
+    """A copy, since tuning writes to it."""
+    return shutil.copytree(examples, tmp_path_factory.mktemp("copy") / "examples")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COGVEC_HOME", str(folder := tmp_path_factory.mktemp("home")))
+        yield folder
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +38,9 @@ def output(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(cli, examples, examples_home, output):
+def run(cli, suite, home, output):
     options = ["--json", "--trec", output, "--out", output / "run.json"]
-    return json.loads(cli("eval", "run", examples, *options, home=examples_home).stdout)
+    return json.loads(cli("eval", "run", suite, *options).stdout)
 
 
 def test_every_label_names_a_line_with_text(run, examples):
@@ -65,10 +86,10 @@ def test_the_trec_export_gives_the_same_figures(run, output):
         assert value == pytest.approx(figures["nDCG@10"]["value"])
 
 
-def test_a_run_repeats_exactly(run, cli, examples, examples_home, output):
-    again = cli("eval", "run", examples, "--no-baselines", "--json", home=examples_home)
+def test_a_run_repeats_exactly(run, cli, suite, home, output):
+    again = cli("eval", "run", suite, "--no-baselines", "--json")
     saved = json.loads(again.stdout)["saved"]
-    assert saved.startswith(str(examples_home))
+    assert saved.startswith(str(home))
     result = json.loads(cli("eval", "compare", output / "run.json", saved, "--json").stdout)
     assert (result["same_data"], result["won"], result["lost"]) == (True, [], [])
     assert {difference["p_value"] for difference in result["metrics"].values()} == {1}
@@ -77,3 +98,40 @@ def test_a_run_repeats_exactly(run, cli, examples, examples_home, output):
 def test_history_goes_to_the_default_system_alone(run):
     found = {name: each["MRR@10"]["value"] for name, each in run["groups"]["follow-up"].items()}
     assert found.pop("default") > max(found.values())
+
+
+def test_a_seed_gives_the_same_suite_with_no_query_left_in_it(cli, suite, tmp_path):
+    for name in "ab":
+        cli("eval", "generate", tmp_path / name, "--count", 30, "--vault", suite / "vault")
+    queries = read_queries(tmp_path / "a" / "queries.jsonl")
+    assert queries == read_queries(tmp_path / "b" / "queries.jsonl")
+    assert len(queries) == 30
+    copies = (" ".join(read_lines(path)) for path in (tmp_path / "a").rglob("*.md"))
+    everything = " ".join(copies).casefold()
+    assert [query.id for query in queries if query.text.casefold() in everything] == []
+
+
+@pytest.fixture
+def bad_weights(suite):
+    config = save_weights(suite / "vault", dict.fromkeys(DEFAULT_WEIGHTS, 0) | {"note_words": 1})
+    yield
+    config.unlink()
+
+
+def test_tuning_repairs_bad_weights_and_judges_on_other_queries(
+    cli, suite, bad_weights, monkeypatch
+):
+    asked, recall = [], Vault.recall
+
+    def spy(vault, query, *args, **options):
+        asked.append(query)
+        return recall(vault, query, *args, **options)
+
+    monkeypatch.setattr(Vault, "recall", spy)
+    result = json.loads(cli("eval", "tune", suite, "--write", "--json").stdout)
+    training, _ = split([q for q in read_queries(suite / "queries.jsonl") if q.relevant])
+    assert asked[: len(training)] == [query.text for query in training]
+    assert not set(asked[len(training) :]) & {query.text for query in training}
+    assert result["held_out"]["metrics"]["nDCG@10"]["change"]["value"] > 0.1
+    with Vault.open(suite / "vault") as vault:
+        assert vault.weights == result["tuned"]

@@ -42,20 +42,6 @@ def test_each_kind_of_query_is_derived_and_its_text_taken_out(cli, write, tmp_pa
     assert json.loads(cli("eval", "run", out, "--no-baselines", "--json").stdout)["synthetic"] == 5
 
 
-def test_a_seed_gives_the_same_suite_with_no_query_left_in_it(
-    cli, examples, examples_home, tmp_path
-):
-    for name in "ab":
-        arguments = [tmp_path / name, "--count", 30, "--vault", examples / "vault"]
-        cli("eval", "generate", *arguments, home=examples_home)
-    queries = read_queries(tmp_path / "a" / "queries.jsonl")
-    assert queries == read_queries(tmp_path / "b" / "queries.jsonl")
-    assert len(queries) == 30
-    copies = (" ".join(read_lines(path)) for path in (tmp_path / "a").rglob("*.md"))
-    everything = " ".join(copies).casefold()
-    assert [query.id for query in queries if query.text.casefold() in everything] == []
-
-
 def test_generating_needs_material_and_a_folder_outside_the_vault(cli, write, tmp_path):
     generate = ["--vault", vault := write({"a.md": "Just a line."}), "eval", "generate"]
     assert "inside the vault" in cli(*generate, vault / "suite", code=1).stderr

@@ -1,12 +1,10 @@
-import json
-import shutil
-
 import numpy as np
 import pytest
 
-from cogvec import CogvecError, Vault
+from cogvec import CogvecError
 from cogvec.config import save_weights
-from cogvec_eval.queries import Label, Query, read_queries
+from cogvec.recall.weights import DEFAULT_WEIGHTS
+from cogvec_eval.queries import Label, Query
 from cogvec_eval.tune import Candidates, choose_weights, split
 
 
@@ -49,35 +47,14 @@ def test_weights_that_cannot_be_bettered_stay():
     assert choose_weights(list(planted(50)), np.array([1, 0.3, 0.7])).tolist() == [1, 0.3, 0.7]
 
 
-def test_tuning_repairs_bad_weights_and_writes_only_when_asked_and_better(
-    cli, examples, tmp_path, monkeypatch
-):
-    suite = shutil.copytree(examples, tmp_path / "suite")
-    with Vault.open(suite / "vault") as vault:
-        config = save_weights(vault.root, dict.fromkeys(vault.weights, 0) | {"note_words": 1})
-    before = config.read_bytes()
-
-    asked, recall = [], Vault.recall
-
-    def spy(vault, query, *args, **options):
-        asked.append(query)
-        return recall(vault, query, *args, **options)
-
-    monkeypatch.setattr(Vault, "recall", spy)
-    assert "Add --write" in cli("eval", "tune", suite).stdout
-    assert config.read_bytes() == before
-    training, _ = split([q for q in read_queries(suite / "queries.jsonl") if q.relevant])
-    assert asked[: len(training)] == [query.text for query in training]
-    assert not set(asked[len(training) :]) & {query.text for query in training}
-
-    result = json.loads(cli("eval", "tune", suite, "--write", "--json").stdout)
-    assert result["held_out"]["metrics"]["nDCG@10"]["change"]["value"] > 0.1
-    with Vault.open(suite / "vault") as vault:
-        assert vault.weights == result["tuned"]
-
-
-def test_nothing_is_written_without_a_held_out_gain(cli, make_suite):
+def test_nothing_is_written_without_a_held_out_gain_or_unasked(cli, make_suite):
     notes = {f"{n}.md": f"The code word is zork{n}x." for n in range(24)}
     suite = make_suite(notes, [(f"zork{n}x", f"{n}.md") for n in range(24)])
     assert "did not rise" in cli("eval", "tune", suite, "--write").stdout
     assert not (suite / "vault" / ".cogvec.toml").exists()
+
+    backwards = dict.fromkeys(DEFAULT_WEIGHTS, 0) | {"passage_meaning": 1, "note_words": -1}
+    config = save_weights(suite / "vault", backwards)
+    before = config.read_bytes()
+    assert "Add --write" in cli("eval", "tune", suite).stdout
+    assert config.read_bytes() == before
