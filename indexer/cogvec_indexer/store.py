@@ -65,6 +65,7 @@ class DamagedStoreError(CogvecError):
 
 def import_lancedb() -> None:
     """This takes seconds, so it is put off until needed, and done before taking a store's lock."""
+    os.environ.setdefault("LANCEDB_LOG", "error")  # else it prints advice that `upkeep` follows
     import_module("lancedb")
 
 
