@@ -1,7 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from testkit import write_files
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -35,12 +37,14 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def write(tmp_path):
     """Write {relative path: text or bytes} into a scratch vault, and return its folder."""
+    return lambda files, root=tmp_path / "vault": write_files(files, root)
 
-    def write_files(files, root=tmp_path / "vault"):
-        root.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return root
 
-    return write_files
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """The home folder of a user who has no agent settings, but keeps the compiled models."""
+    monkeypatch.setenv("XDG_CACHE_HOME", os.getenv("XDG_CACHE_HOME") or f"{Path.home()}/.cache")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "user"

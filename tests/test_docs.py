@@ -4,17 +4,16 @@ import re
 from collections import Counter
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import click
 import pytest
 from markdown_it import MarkdownIt
+from testkit import TOP
 
 from cogvec.cli import reference
 from cogvec.hook.call import Call
 
-TOP = Path(__file__).parents[1]
 REFERENCE = TOP / "docs/commands.md"
 SKILLS = sorted(TOP.glob("plugin/skills/*/SKILL.md"))
 PAGES = [TOP / "README.md", TOP / "examples/README.md", *sorted(TOP.glob("docs/**/*.md")), *SKILLS]

@@ -2,19 +2,14 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from testkit import EXAMPLES, cli, cli_json
 
 from cogvec import __version__
-from cogvec.cli import COMMANDS, main
+from cogvec.cli import COMMANDS
 
-EXAMPLE = Path(__file__).parents[2] / "examples/vault"
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+EXAMPLE = EXAMPLES / "vault"
 
 
 def imports_of(*arguments, **environment):
@@ -44,15 +39,15 @@ def test_recall_loads_what_prints_hits_only_to_print_them():
 def test_a_path_may_start_from_the_working_folder(write, monkeypatch):
     root = write({"a/b.md": "# B\n\nQuinces.\n", "c.md": "Quinces too.\n", "../out.md": "No.\n"})
     monkeypatch.chdir(root.parent)
-    assert "Quinces." in run("show", "vault/a/b.md#B", "--vault", root).stdout
-    assert run("show", "out.md", "--vault", root).exit_code == 1
+    assert "Quinces." in cli("show", "vault/a/b.md#B", "--vault", root).stdout
+    assert cli("show", "out.md", "--vault", root).exit_code == 1
     for path in ("vault/a/", root / "a/b.md"):
-        found = run("recall", "quinces", "--path", path, "--json", "--vault", root).stdout
+        found = cli("recall", "quinces", "--path", path, "--json", "--vault", root).stdout
         assert [hit["path"] for hit in json.loads(found)["hits"]] == ["a/b.md"]
 
 
 def test_json_hits_cite_lines_as_written():
-    answer = json.loads(run("--vault", EXAMPLE, "recall", "redis", "-k", 25, "--json").stdout)
+    answer = cli_json("--vault", EXAMPLE, "recall", "redis", "-k", 25)
     assert (answer["query"], len(answer["hits"])) == ("redis", 25)
     for hit in answer["hits"]:
         lines = (EXAMPLE / hit["path"]).read_text().split("\n")
@@ -62,14 +57,14 @@ def test_json_hits_cite_lines_as_written():
 
 def test_terminal_output(write):
     root = write({"a.md": "# Caching\n\nWe dropped \x1b[2JRedis.\n", "b.md": "~~Use Varnish~~"})
-    output = run("recall", "dropping", "caches", "--explain", "--vault", root).stdout
+    output = cli("recall", "dropping", "caches", "--explain", "--vault", root).stdout
     assert "a.md:3  Caching" in output
     assert "matched: Caching, dropped" in output
     assert "passage_meaning +" in output
     assert "b.md:1  [superseded]" in output
     assert "\x1b" not in output
     assert "weak" not in output
-    assert "weak" in run("recall", "medieval falconry gloves", "--vault", root).stdout
+    assert "weak" in cli("recall", "medieval falconry gloves", "--vault", root).stdout
 
 
 @pytest.mark.parametrize(
@@ -77,7 +72,7 @@ def test_terminal_output(write):
 )
 def test_each_command_prints_text_or_json(write, command):
     root = write({"a.md": "See [[b]].", "b.md": "Hello."})
-    text, data = (run(*command.split(), "--vault", root, *flag) for flag in ([], ["--json"]))
+    text, data = (cli(*command.split(), "--vault", root, *flag) for flag in ([], ["--json"]))
     assert (text.exit_code, data.exit_code) == (0, 0)
     assert text.stdout.strip()
     assert isinstance(json.loads(data.stdout), dict)
@@ -85,24 +80,24 @@ def test_each_command_prints_text_or_json(write, command):
 
 def test_exit_codes(write, tmp_path):
     root = write({})
-    assert run("recall", "x", "--vault", root).stdout == "No hits.\n"
-    assert run("recall", "x", "--where", "oops", "--vault", root).exit_code == 2
-    missing = run("recall", "x", "--vault", tmp_path / "nowhere")
+    assert cli("recall", "x", "--vault", root).stdout == "No hits.\n"
+    assert cli("recall", "x", "--where", "oops", "--vault", root).exit_code == 2
+    missing = cli("recall", "x", "--vault", tmp_path / "nowhere")
     assert (missing.exit_code, missing.stdout) == (1, "")
     assert "nowhere is missing" in missing.stderr
 
 
 def test_status_fails_and_names_pending_files_when_the_model_does(write, monkeypatch):
-    run("index", "--vault", root := write({"old.md": "Old."}))
+    cli("index", "--vault", root := write({"old.md": "Old."}))
     write({"new.md": "New."})
     monkeypatch.setenv("COGVEC_MODEL", str(root / "no-model"))
-    status = run("status", "--vault", root)
+    status = cli("status", "--vault", root)
     assert status.exit_code == 1
     assert "new.md" in status.stdout
     assert "old.md" not in status.stdout
 
 
 def test_version_help_and_completion():
-    assert run("--version").stdout == f"cogvec {__version__}\n"
-    assert all(run(name, "--help").exit_code == 0 for name in COMMANDS)
-    assert "_COGVEC_COMPLETE" in run("completion", "zsh").stdout
+    assert cli("--version").stdout == f"cogvec {__version__}\n"
+    assert all(cli(name, "--help").exit_code == 0 for name in COMMANDS)
+    assert "_COGVEC_COMPLETE" in cli("completion", "zsh").stdout

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from testkit import change_times
 
 from cogvec import CogvecError, Vault
 from cogvec_models import Embedder, ModelError, load_embedder
@@ -111,10 +112,10 @@ def test_the_index_stays_small_under_many_edits(write, home, tmp_path):
 
 def test_the_vault_is_never_written(write):
     root = write(NOTES)
-    before = {path: path.stat().st_ctime_ns for path in [root, *root.rglob("*")]}
+    before = change_times(root)
     with Vault.open(root) as vault:
         vault.index(), vault.recall("redis"), vault.status(), vault.related("cache")
-    assert {path: path.stat().st_ctime_ns for path in [root, *root.rglob("*")]} == before
+    assert change_times(root) == before
 
 
 def test_a_large_vault_answers_early_and_says_so(write, monkeypatch):

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sysconfig
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -11,17 +10,16 @@ from pathlib import Path
 
 import pytest
 import yaml
-from click.testing import CliRunner
+from testkit import TOP, checked, cli, cli_json, context_in, run_hook
 
 from cogvec import __version__
-from cogvec.cli import COMMANDS, main
+from cogvec.cli import COMMANDS
 from cogvec.hook.call import MAX_DEADLINE_SECONDS
 from cogvec.hook.hosts import EVENTS
 from cogvec.hook.settings import hook_groups, hook_program
 from cogvec.hook.twin import has_twin
 from cogvec.server.presence import stop_daemon
 
-TOP = Path(__file__).parents[2]
 PLUGIN = TOP / "plugin"
 HOOKS = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]
 SKILLS = ["evolve", "foresight", "history", "housekeeping", "reflect", "scenario", "setup"]
@@ -34,24 +32,9 @@ QUESTION = "why did we drop Redis after the failover?"
 DONE = "```pool\nACTION: completed\nTOPIC: {}\nSUMMARY: It is merged.\n```"
 
 
-def cli(*words):
-    return CliRunner().invoke(main, list(words), catch_exceptions=False)
-
-
 def save(file, content):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(content))
-
-
-def shell(command, event):
-    done = subprocess.run(
-        ["/bin/sh", "-c", command],
-        input=json.dumps(event).encode(),
-        capture_output=True,
-        timeout=90,
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    return json.loads(done.stdout) if done.stdout else None
 
 
 def fire(name, settings=None, **fields):
@@ -60,17 +43,16 @@ def fire(name, settings=None, **fields):
     commands = [table[name][0]["hooks"][0]["command"] for table in tables]
     event = {"hook_event_name": name, "cwd": str(Path.cwd())} | fields
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(shell, commands, [event] * len(commands)))
+        return list(
+            pool.map(lambda line: run_hook(event, program=["/bin/sh", "-c", line]), commands)
+        )
 
 
 @pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    """A user with cogvec on PATH and no agent settings. Returns the place of Claude Code's."""
-    monkeypatch.setenv("XDG_CACHE_HOME", os.getenv("XDG_CACHE_HOME") or f"{Path.home()}/.cache")
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+def user_settings(user, tmp_path, monkeypatch):
+    """Where Claude Code's would be, for a user who moved its folder and has cogvec on PATH."""
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     monkeypatch.setenv("PATH", os.pathsep.join([sysconfig.get_path("scripts"), SYSTEM_PATH]))
-    monkeypatch.delenv("CODEX_HOME", raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "claude/settings.json"
 
@@ -114,7 +96,9 @@ def test_a_missing_or_broken_install_blocks_nothing_and_is_explained(script, tmp
     assert not any(said.values())
 
 
-def test_each_event_counts_once_alone_or_beside_any_scope(user, tmp_path, write, monkeypatch):
+def test_each_event_counts_once_alone_or_beside_any_scope(
+    user_settings, tmp_path, write, monkeypatch
+):
     """One test, so that one daemon serves it all."""
     project = tmp_path / "Ann O'Neil"
     write(NOTES, project / "memory")
@@ -123,14 +107,13 @@ def test_each_event_counts_once_alone_or_beside_any_scope(user, tmp_path, write,
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project))
     monkeypatch.setenv("COGVEC_DEADLINE", "25")
     monkeypatch.delenv("COGVEC_NO_DAEMON")
-    save(user, {"enabledPlugins": {"cogvec@cogvec": True}})
+    save(user_settings, {"enabledPlugins": {"cogvec@cogvec": True}})
     cli("trust")
     try:
-        assert "the Claude Code plugin" in (checked := cli("doctor")).stdout
-        assert checked.exit_code == 0, checked.output
+        assert "the Claude Code plugin" in checked("doctor").stdout
         converse("plugin")
         for scope in ("user", "project", "local"):
-            file = json.loads(cli("hooks", "install", "--scope", scope, "--json").stdout)["file"]
+            file = cli_json("hooks", "install", "--scope", scope)["file"]
             converse(scope, Path(file))
             cli("hooks", "uninstall", "--scope", scope)
         save(project / ".claude/settings.local.json", {"enabledPlugins": {"cogvec@cogvec": False}})
@@ -148,10 +131,10 @@ def converse(instance, settings=None):
     def context(name, **fields):
         *others, last = fire(name, settings, session_id=session, **fields)
         assert not any(others)
-        return last["hookSpecificOutput"]["additionalContext"] if last else ""
+        return context_in(last)
 
     def listed(*words):
-        return json.loads(cli(*words, "--instance", instance, "--json").stdout)
+        return cli_json(*words, "--instance", instance)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLAUDE_INSTANCE", instance)
@@ -195,8 +178,10 @@ def running(command=PROGRAM, event="SessionStart", matcher="", **more):
         (["cogvec-hook"], False),
     ],
 )
-def test_the_plugin_yields_only_to_a_hook_that_will_run(settings, expected, user, tmp_path):
-    save(user, settings)
+def test_the_plugin_yields_only_to_a_hook_that_will_run(
+    settings, expected, user_settings, tmp_path
+):
+    save(user_settings, settings)
     assert has_twin(START, str(tmp_path)) is expected
 
 

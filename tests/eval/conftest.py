@@ -1,29 +1,6 @@
 import json
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
-
-from cogvec.cli import main
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture(scope="session")
-def examples():
-    return EXAMPLES
-
-
-@pytest.fixture(scope="session")
-def cli():
-    """Run `cogvec ARGS`, check its exit code, and return the result."""
-
-    def invoke(*args, code=0):
-        result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result
-
-    return invoke
 
 
 @pytest.fixture

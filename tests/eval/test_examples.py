@@ -10,6 +10,7 @@ import ir_measures
 import pytest
 import Stemmer
 from sklearn.feature_extraction.text import CountVectorizer
+from testkit import EXAMPLES, checked, cli_json
 
 from cogvec import Vault
 from cogvec.config import save_weights
@@ -20,9 +21,9 @@ from cogvec_eval.tune import split
 
 
 @pytest.fixture(scope="module")
-def suite(examples, tmp_path_factory):
+def suite(tmp_path_factory):
     """A copy, since tuning writes to it."""
-    return shutil.copytree(examples, tmp_path_factory.mktemp("copy") / "examples")
+    return shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("copy") / "examples")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -38,29 +39,29 @@ def output(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(cli, suite, home, output):
+def run(suite, home, output):
     options = ["--json", "--trec", output, "--out", output / "run.json"]
-    return json.loads(cli("eval", "run", suite, *options).stdout)
+    return json.loads(checked("eval", "run", suite, *options).stdout)
 
 
-def test_every_label_names_a_line_with_text(run, examples):
+def test_every_label_names_a_line_with_text(run):
     assert (run["queries"], run["unanswerable"], run["bad_labels"]) == (46, 4, [])
-    for query in read_queries(examples / "queries.jsonl"):
+    for query in read_queries(EXAMPLES / "queries.jsonl"):
         for label in query.relevant:
-            assert read_lines(examples / "vault" / label.path)[label.line - 1].strip(), query.id
+            assert read_lines(EXAMPLES / "vault" / label.path)[label.line - 1].strip(), query.id
 
 
-def test_paraphrases_share_no_word_with_their_answers(examples):
+def test_paraphrases_share_no_word_with_their_answers():
     words = CountVectorizer(stop_words="english").build_analyzer()
 
     def stems(text):
         return set(Stemmer.Stemmer("english").stemWords(words(text)))
 
-    paraphrases = [q for q in read_queries(examples / "queries.jsonl") if q.group == "paraphrase"]
+    paraphrases = [q for q in read_queries(EXAMPLES / "queries.jsonl") if q.group == "paraphrase"]
     assert len(paraphrases) >= 10
     for query in paraphrases:
         (label,) = query.relevant
-        answer = read_lines(examples / "vault" / label.path)[label.line - 1]
+        answer = read_lines(EXAMPLES / "vault" / label.path)[label.line - 1]
         assert not stems(query.text) & stems(f"{label.path} {answer}"), query.id
 
 
@@ -86,11 +87,11 @@ def test_the_trec_export_gives_the_same_figures(run, output):
         assert value == pytest.approx(figures["nDCG@10"]["value"])
 
 
-def test_a_run_repeats_exactly(run, cli, suite, home, output):
-    again = cli("eval", "run", suite, "--no-baselines", "--json")
+def test_a_run_repeats_exactly(run, suite, home, output):
+    again = checked("eval", "run", suite, "--no-baselines", "--json")
     saved = json.loads(again.stdout)["saved"]
     assert saved.startswith(str(home))
-    result = json.loads(cli("eval", "compare", output / "run.json", saved, "--json").stdout)
+    result = cli_json("eval", "compare", output / "run.json", saved)
     assert (result["same_data"], result["won"], result["lost"]) == (True, [], [])
     assert {difference["p_value"] for difference in result["metrics"].values()} == {1}
 
@@ -100,9 +101,9 @@ def test_history_goes_to_the_default_system_alone(run):
     assert found.pop("default") > max(found.values())
 
 
-def test_a_seed_gives_the_same_suite_with_no_query_left_in_it(cli, suite, tmp_path):
+def test_a_seed_gives_the_same_suite_with_no_query_left_in_it(suite, tmp_path):
     for name in "ab":
-        cli("eval", "generate", tmp_path / name, "--count", 30, "--vault", suite / "vault")
+        checked("eval", "generate", tmp_path / name, "--count", 30, "--vault", suite / "vault")
     queries = read_queries(tmp_path / "a" / "queries.jsonl")
     assert queries == read_queries(tmp_path / "b" / "queries.jsonl")
     assert len(queries) == 30
@@ -118,9 +119,7 @@ def bad_weights(suite):
     config.unlink()
 
 
-def test_tuning_repairs_bad_weights_and_judges_on_other_queries(
-    cli, suite, bad_weights, monkeypatch
-):
+def test_tuning_repairs_bad_weights_and_judges_on_other_queries(suite, bad_weights, monkeypatch):
     asked, recall = [], Vault.recall
 
     def spy(vault, query, *args, **options):
@@ -128,7 +127,7 @@ def test_tuning_repairs_bad_weights_and_judges_on_other_queries(
         return recall(vault, query, *args, **options)
 
     monkeypatch.setattr(Vault, "recall", spy)
-    result = json.loads(cli("eval", "tune", suite, "--write", "--json").stdout)
+    result = cli_json("eval", "tune", suite, "--write")
     training, _ = split([q for q in read_queries(suite / "queries.jsonl") if q.relevant])
     assert asked[: len(training)] == [query.text for query in training]
     assert not set(asked[len(training) :]) & {query.text for query in training}

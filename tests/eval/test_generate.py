@@ -1,4 +1,4 @@
-import json
+from testkit import checked, cli_json, contents
 
 from cogvec_eval.files import read_lines
 from cogvec_eval.queries import Label, read_queries
@@ -20,10 +20,10 @@ NOTES = {
 }
 
 
-def test_each_kind_of_query_is_derived_and_its_text_taken_out(cli, write, tmp_path):
+def test_each_kind_of_query_is_derived_and_its_text_taken_out(write, tmp_path):
     vault, out = write(NOTES), tmp_path / "suite"
-    before = {path: (vault / path).read_bytes() for path in NOTES}
-    cli("eval", "generate", out, "--vault", vault)
+    before = contents(vault)
+    checked("eval", "generate", out, "--vault", vault)
 
     queries = read_queries(out / "queries.jsonl")
     assert {(q.group, q.text, *q.relevant) for q in queries} == {
@@ -38,12 +38,12 @@ def test_each_kind_of_query_is_derived_and_its_text_taken_out(cli, write, tmp_pa
     assert not any(word in text for word in ("roof", "swarms", "Fermenting", "drink", "our own"))
     assert copy["bees.md"][5] == "Catch the queen in a box."
     assert "tags: [brewing]" in text
-    assert before == {path: (vault / path).read_bytes() for path in NOTES}
-    assert json.loads(cli("eval", "run", out, "--no-baselines", "--json").stdout)["synthetic"] == 5
+    assert contents(vault) == before
+    assert cli_json("eval", "run", out, "--no-baselines")["synthetic"] == 5
 
 
-def test_generating_needs_material_and_a_folder_outside_the_vault(cli, write, tmp_path):
+def test_generating_needs_material_and_a_folder_outside_the_vault(write, tmp_path):
     generate = ["--vault", vault := write({"a.md": "Just a line."}), "eval", "generate"]
-    assert "inside the vault" in cli(*generate, vault / "suite", code=1).stderr
-    assert "no link sentence" in cli(*generate, tmp_path / "suite", code=1).stderr
+    assert "inside the vault" in checked(*generate, vault / "suite", code=1).stderr
+    assert "no link sentence" in checked(*generate, tmp_path / "suite", code=1).stderr
     assert not (tmp_path / "suite").exists()

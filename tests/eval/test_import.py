@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from testkit import checked, cli_json
 
 from cogvec_eval.draft import safe_name
 from cogvec_eval.files import read_lines
@@ -41,16 +42,16 @@ LOCOMO = {
 }
 
 
-def test_beir_becomes_a_suite_that_runs(cli, write, tmp_path):
+def test_beir_becomes_a_suite_that_runs(write, tmp_path):
     suite = tmp_path / "suite"
-    result = cli("eval", "import", write(BEIR), suite)
+    result = checked("eval", "import", write(BEIR), suite)
     assert "document z is not in the corpus" in result.stderr
     honey, owl = read_queries(suite / "queries.jsonl")
     assert honey.relevant == (Label("doc-a.md"),)
     assert read_lines(suite / "vault" / owl.files[0]) == ["# Owls", "", "Owls hunt at night."]
     assert len(list((suite / "vault").iterdir())) == 3
-    cli("eval", "run", suite, "--no-baselines", "--fail-under", "R@1=1")
-    assert "not empty" in cli("eval", "import", write(BEIR), suite, code=1).stderr
+    checked("eval", "run", suite, "--no-baselines", "--fail-under", "R@1=1")
+    assert "not empty" in checked("eval", "import", write(BEIR), suite, code=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -62,14 +63,14 @@ def test_beir_becomes_a_suite_that_runs(cli, write, tmp_path):
         ({"qrels/test.tsv": ""}, "holds no query"),
     ],
 )
-def test_a_broken_beir_folder_writes_nothing(cli, write, tmp_path, change, cause):
-    assert cause in cli("eval", "import", write(BEIR | change), tmp_path / "out", code=1).stderr
+def test_a_broken_beir_folder_writes_nothing(write, tmp_path, change, cause):
+    assert cause in checked("eval", "import", write(BEIR | change), tmp_path / "out", code=1).stderr
     assert not (tmp_path / "out").exists()
 
 
-def test_locomo_labels_land_on_the_cited_turns(cli, write, tmp_path):
+def test_locomo_labels_land_on_the_cited_turns(write, tmp_path):
     source = write({"locomo.json": json.dumps([LOCOMO])}) / "locomo.json"
-    report = json.loads(cli("eval", "import", source, tmp_path / "out", "--json").stdout)
+    report = cli_json("eval", "import", source, tmp_path / "out")
     assert (report["notes"], report["groups"]) == (1, {"category-1": 1})
     assert "conv-1-1: turn D9:9 is not in the conversation" in report["warnings"]
     (query,) = read_queries(tmp_path / "out" / "queries.jsonl")
@@ -82,9 +83,9 @@ def test_locomo_labels_land_on_the_cited_turns(cli, write, tmp_path):
 
 
 @pytest.mark.parametrize("content", [{}, [1], [{"sample_id": "a"}], [LOCOMO, LOCOMO]])
-def test_other_json_is_refused(cli, write, tmp_path, content):
+def test_other_json_is_refused(write, tmp_path, content):
     source = write({"x.json": json.dumps(content)}) / "x.json"
-    assert "LoCoMo's" in cli("eval", "import", source, tmp_path / "out", code=1).stderr
+    assert "LoCoMo's" in checked("eval", "import", source, tmp_path / "out", code=1).stderr
 
 
 @given(st.sets(st.text("aA./\\ é-", max_size=3) | st.text()))

@@ -1,5 +1,7 @@
 import json
 
+from testkit import checked
+
 from cogvec_eval.replay import Quote, quotes_in
 
 
@@ -11,7 +13,7 @@ def test_quotes_are_read_back():
     ]
 
 
-def test_replay_scores_the_router_beside_its_baselines(cli, write, tmp_path, home):
+def test_replay_scores_the_router_beside_its_baselines(write, tmp_path, home):
     redis = "We dropped Redis because a failover lost acknowledged jobs."
     buns = "Cardamom buns bake for nine minutes."
     asked = ["why did we drop redis?", "what did the redis failover lose?"]
@@ -27,7 +29,7 @@ def test_replay_scores_the_router_beside_its_baselines(cli, write, tmp_path, hom
         "silence.jsonl": '{"id": "d", "query": "thanks", "relevant": []}',
     }
     suite = write(files, tmp_path / "suite")
-    result = cli("eval", "replay", suite, "--json")
+    result = checked("eval", "replay", suite, "--json")
     ours, top, hot = json.loads(result.stdout)["systems"].values()
     assert (ours["reach"], ours["missed"], ours["repeated_characters"]) == (0.5, ["b"], 0)
     assert (ours["false_injections"], ours["intruded"]) == (0.5, ["c"])

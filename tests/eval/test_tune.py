@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from testkit import checked
 
 from cogvec import CogvecError
 from cogvec.config import save_weights
@@ -47,14 +48,14 @@ def test_weights_that_cannot_be_bettered_stay():
     assert choose_weights(list(planted(50)), np.array([1, 0.3, 0.7])).tolist() == [1, 0.3, 0.7]
 
 
-def test_nothing_is_written_without_a_held_out_gain_or_unasked(cli, make_suite):
+def test_nothing_is_written_without_a_held_out_gain_or_unasked(make_suite):
     notes = {f"{n}.md": f"The code word is zork{n}x." for n in range(24)}
     suite = make_suite(notes, [(f"zork{n}x", f"{n}.md") for n in range(24)])
-    assert "did not rise" in cli("eval", "tune", suite, "--write").stdout
+    assert "did not rise" in checked("eval", "tune", suite, "--write").stdout
     assert not (suite / "vault" / ".cogvec.toml").exists()
 
     backwards = dict.fromkeys(DEFAULT_WEIGHTS, 0) | {"passage_meaning": 1, "note_words": -1}
     config = save_weights(suite / "vault", backwards)
     before = config.read_bytes()
-    assert "Add --write" in cli("eval", "tune", suite).stdout
+    assert "Add --write" in checked("eval", "tune", suite).stdout
     assert config.read_bytes() == before

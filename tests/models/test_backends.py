@@ -1,7 +1,6 @@
-import time
-
 import numpy as np
 import pytest
+from testkit import until
 
 from cogvec_models import gpu
 
@@ -30,13 +29,6 @@ def test_each_backend_keeps_pooling_dense_case_and_prompts(
     assert np.linalg.norm(passages - queries, axis=1).max() > 2 * tolerance
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.fixture
 def with_gpu(load_tiny, monkeypatch):
     def attach(device):
@@ -55,20 +47,20 @@ def test_only_bulk_work_goes_to_the_gpu_child_which_ends_when_idle(with_gpu, tin
     assert embedder._gpu._child is None
     np.testing.assert_array_equal(embedder.embed_passages(tiny.texts + BULK)[:4], small)
 
-    wait_until(lambda: embedder._gpu._ready)
+    until(lambda: embedder._gpu._ready)
     process = embedder._gpu._child._process._popen
     monkeypatch.setattr(gpu, "IDLE_SECONDS", 0.1)
     bulk = embedder.embed_passages(tiny.texts + BULK)[:4]
     np.testing.assert_allclose(bulk, tiny.expected["prompted.passage"], atol=1e-5)
     assert not np.allclose(bulk, small, atol=1e-5)
-    wait_until(lambda: process.poll() is not None)
+    until(lambda: process.poll() is not None)
 
 
 def test_a_failing_gpu_leaves_the_work_to_the_cpu(with_gpu, caplog, monkeypatch, tmp_path):
     embedder = with_gpu("cuda")
     monkeypatch.setenv("PYTHONHOME", str(tmp_path))  # its child cannot start
     first = embedder.embed_passages(BULK)
-    wait_until(lambda: embedder._gpu._fault)
+    until(lambda: embedder._gpu._fault)
     for _ in range(2):
         np.testing.assert_array_equal(embedder.embed_passages(BULK), first)
     assert caplog.text.count("stays on the CPU") == 1

@@ -1,6 +1,4 @@
-import json
-
-from click.testing import CliRunner
+from testkit import checked, cli_json
 
 from cogvec_eval.bench.embedding import main, sample_passages
 
@@ -17,15 +15,11 @@ def test_passages_keep_to_their_length(write):
 
 
 def test_benchmark_compares_with_the_baseline(write):
-    result = CliRunner().invoke(
-        main, [str(write({"a.md": NOTE})), "--passages=4", "--rounds=1", "--json"]
-    )
-    figures = json.loads(result.stdout)
+    figures = cli_json(write({"a.md": NOTE}), "--passages=4", "--rounds=1", command=main)
     assert (figures["backend"], figures["passages"]) == ("onnx-int8", 4)
     assert 0.98 < figures["worst_cosine"] <= figures["mean_cosine"] < 0.9999
 
 
 def test_a_vault_with_too_little_text(write):
-    result = CliRunner().invoke(main, [str(write({"a.md": "Hi."}))])
-    assert result.exit_code == 1
+    result = checked(write({"a.md": "Hi."}), code=1, command=main)
     assert "Choose a larger vault" in result.stderr

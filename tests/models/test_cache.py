@@ -2,13 +2,13 @@ import json
 import logging
 import shutil
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from testkit import until
 
 from cogvec_models import ModelError, load_embedder
 from cogvec_models.cache import folder_of
@@ -111,8 +111,5 @@ def test_the_child_ends_with_a_killed_parent(python):
     assert status.exists()
     parent.kill()
     parent.communicate(timeout=60)
-    deadline = time.monotonic() + 60
     with suppress(FileNotFoundError, ProcessLookupError):
-        while "zombie" not in status.read_text():
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+        until(lambda: "zombie" in status.read_text())

@@ -2,13 +2,10 @@
 
 import multiprocessing
 import os
-import sys
 from pathlib import Path
 
 import pytest
-
-# Forked workers import these helpers too, so they need plain names.
-sys.path.append(str(Path(__file__).parent))
+from stress_jobs import run_job
 
 # Not onnxruntime: cogvec must be the one to import it, since it first turns its telemetry off.
 _LIBRARIES = [
@@ -26,8 +23,6 @@ _LIBRARIES = [
 def fork(monkeypatch):
     """Start `job(pipe, ...)` in a process that has its imports behind it, so that a kill lands
     amid work. Returns the process and the other end of the pipe."""
-    from stress_jobs import run_job
-
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_LIBRARIES)
     # LanceDB warns of any fork. This parent has only imported it.

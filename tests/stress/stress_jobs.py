@@ -4,8 +4,10 @@ import os
 import resource
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import testkit
 from click.testing import CliRunner
 
 from cogvec.cli import main
@@ -13,6 +15,8 @@ from cogvec.cli import main
 # Read at import, since the tests themselves see no COGVEC_* variable.
 FULL = os.environ.get("COGVEC_STRESS") == "full"
 PATIENCE = 300
+
+until = partial(testkit.until, seconds=PATIENCE)
 
 
 def run_job(environment, folder, job, pipe, *arguments):
@@ -30,18 +34,6 @@ def report(line):
 def received(pipe):
     assert pipe.poll(PATIENCE), "The process hangs."
     return pipe.recv()
-
-
-def until(check):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := check()):
-        assert time.monotonic() < deadline, "It never came true."
-        time.sleep(0.02)
-    return found
-
-
-def contents(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 @dataclass

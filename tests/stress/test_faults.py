@@ -9,16 +9,8 @@ import subprocess
 from contextlib import closing, contextmanager, suppress
 
 import pytest
-from stress_jobs import (
-    FULL,
-    be_the_daemon,
-    cli,
-    command_for,
-    contents,
-    received,
-    run_commands,
-    until,
-)
+from stress_jobs import FULL, be_the_daemon, cli, command_for, received, run_commands, until
+from testkit import contents, write_files
 
 from cogvec.attention.events import Event
 from cogvec.attention.router import Router
@@ -66,9 +58,7 @@ def seed(tmp_path_factory):
     """A vault and a home with every kind of store in it, and copies to restore them from."""
     folder = tmp_path_factory.mktemp("used")
     root, home = folder / "project/vault", folder / "home"
-    root.mkdir(parents=True)
-    for name, text in NOTES.items():
-        (root / name).write_text(text)
+    write_files(NOTES, root)
     (root.parent / "said.jsonl").write_text(json.dumps(SAID) + "\n")
     with pytest.MonkeyPatch.context() as patch:
         settle_in(patch, root, home)
@@ -284,9 +274,10 @@ def test_a_damaged_table_is_rebuilt(used, seed, part):
     for name in ["missing", *list(DAMAGE)[:4]] if FULL else ["noise after its start"]:
         restore(seed)
         for file in folder.glob(f"*.lance/{part}"):
-            file.unlink() if name == "missing" else file.write_bytes(
-                DAMAGE[name](file.read_bytes())
-            )
+            if name == "missing":
+                file.unlink()
+            else:
+                file.write_bytes(DAMAGE[name](file.read_bytes()))
         assert_explained([cli("index")])
         assert cli("recall", "redis", "--json").output == expected
 

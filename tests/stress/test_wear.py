@@ -1,7 +1,8 @@
 """The index on disk after long use."""
 
 import pytest
-from stress_jobs import FULL, contents, report
+from stress_jobs import FULL, report
+from testkit import contents
 
 from cogvec import Vault
 

@@ -3,12 +3,11 @@ import os
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from testkit import checked, cli
 
 from cogvec.attention.prompts import folded, holds_phrase, keywords_of, views_of
-from cogvec.cli import main
 from cogvec.hook.faults import last_fault
 
 LISTED = {
@@ -40,7 +39,7 @@ def test_keywords_as_people_write_them(agent):
 def test_the_doctor_names_what_is_wrong_with_the_keywords(write):
     def check(text):
         root = write({"a.md": "A", "keywords.json": text})
-        result = CliRunner().invoke(main, ["doctor", "--json", "--vault", str(root)])
+        result = cli("doctor", "--json", "--vault", root)
         return next(c for c in json.loads(result.stdout)["checks"] if c["check"] == "keywords")
 
     found = check('{"pinned": ["a.md", "gone.md"]}')
@@ -111,8 +110,7 @@ def test_history_and_attention_commands(agent):
     agent.ask("how long do the cardamom buns bake?", session="two")
 
     def run(*arguments):
-        result = CliRunner().invoke(main, ["--vault", str(agent.root), *arguments])
-        assert result.exit_code == 0, result.output
+        result = checked("--vault", agent.root, *arguments)
         return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
     first, _, last = run("history", "--json", "--since", "1h")["turns"]

@@ -5,15 +5,14 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from testkit import cli, cli_json, contents
 
 from cogvec import CogvecError, Vault
 from cogvec.attention.blocks import Block, frame
 from cogvec.attention.events import Event
 from cogvec.attention.turn import Turn
-from cogvec.cli import main
 from cogvec.conversations import ingest as reading
 from cogvec.conversations.advisor import Archivist
 from cogvec.conversations.archive import Archive
@@ -23,10 +22,6 @@ from cogvec.served import served_vaults
 from cogvec_indexer.parse import parse_note
 
 NOON = datetime(2026, 3, 4, 12)
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def said(content, role="user", **more):
@@ -78,7 +73,7 @@ def test_only_what_was_said_is_kept(project, archive):
         "[1]\n\nnot json\n" + "[" * 100_000 + "\n",
     ]
     transcript_in(project).write_text("".join(lines), newline="")
-    report = json.loads(run("ingest", "--json").stdout)
+    report = cli_json("ingest")
     assert (report["messages"], report["skipped_lines"], report["inject"]) == (6, 2, False)
     assert kept(archive) == [
         "The admin password is [redacted] now",
@@ -97,19 +92,19 @@ def test_only_this_projects_sessions_are_read(project, archive):
     (record / "gitdir").write_text(f"{tree}/.git\n")
     for place in (project, project / "src", tree, *map(project.with_name, ("app-src", "x"))):
         transcript_in(place, place.name).write_text(said(f"In {place.name}", cwd=str(place)))
-    run("ingest")
+    cli("ingest")
     assert sorted(kept(archive)) == ["In app", "In src", "In tree"]
-    assert run("ingest", "missing").exit_code == 1
+    assert cli("ingest", "missing").exit_code == 1
 
 
 def test_the_cursor_survives_half_lines_rewrites_and_resumed_sessions(project, archive):
     file, two = transcript_in(project), said("One") + said("Two")
     for text, expected in [(two[:-20], 1), (two[:-1], 1), (two, 0), (said("Six") + two, 1)]:
         file.write_text(text)
-        report = json.loads(run("ingest", "--json").stdout)
+        report = cli_json("ingest")
         assert (report["messages"], report["skipped_lines"]) == (expected, 0)
     transcript_in(project, "resumed").write_text(two + said("Ten"))
-    run("ingest")
+    cli("ingest")
     assert sorted(kept(archive)) == ["One", "Six", "Ten", "Two"]
 
 
@@ -144,26 +139,26 @@ def test_a_crash_at_any_write_loses_and_repeats_nothing(project, archive, monkey
 
 
 def test_conversations_are_recalled_survive_a_rebuild_and_can_be_forgotten(project, archive, home):
-    assert "cogvec ingest" in run("recall", "quokka", "--source", "conversations").stderr
+    assert "cogvec ingest" in cli("recall", "quokka", "--source", "conversations").stderr
     words = "I want the quokka logo in teal"
     lines = said(f"Remember that {words}") + said("Teal it is", "assistant") + said("Ferrets bite")
     (file := transcript_in(project)).write_text(lines)
-    run("ingest")
+    cli("ingest")
     vault = Vault.open()
     entry = vault.remember(words)
     vault.index(rebuild=True)
     asked = "recall", "what did I say about the logo?", "--source", "conversations", "--tag", "user"
-    hit, other = json.loads(run(*asked, "--json").stdout)["hits"]
+    hit, other = cli_json(*asked)["hits"]
     assert (words in hit["text"], hit["date"]) == (True, "2026-03-04")
     assert Path(hit["path"]).read_text().split("\n")[hit["start_line"] - 1] == hit["text"]
     vault.forget(entry.ref)
-    assert run("forget", other["ref"]).exit_code == 0
+    assert cli("forget", other["ref"]).exit_code == 0
     file.write_text(said("New") + lines)
-    run("ingest")
+    cli("ingest")
     assert kept(archive) == ["Remember that [forgotten]", "Teal it is", "New"]
-    everything = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
+    everything = b"".join(contents(home).values())
     assert not re.search(b"quokka|Ferrets", everything)
-    run("ingest", "--erase")
+    cli("ingest", "--erase")
     assert not archive.folder.exists()
 
 
@@ -179,11 +174,11 @@ def test_the_hook_keeps_and_injects_only_by_consent(project, archive):
         return kept(archive), [served.root for served in served_vaults(Home.locate(), str(project))]
 
     assert reply("One") == ([], [archive.vault])
-    run("ingest")
+    cli("ingest")
     assert reply("Two") == (["One", "Two"], [archive.vault])
-    run("ingest", "--inject")
+    cli("ingest", "--inject")
     assert reply("Six") == (["One", "Two", "Six"], [archive.vault, archive.notes])
-    run("ingest", "--off")
+    cli("ingest", "--off")
     assert reply("Ten") == (["One", "Two", "Six"], [archive.vault])
     (archive.folder / "archive.json").write_text('{"format": 2}')
     with pytest.raises(CogvecError, match="newer"):

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from testkit import run_hook
 
 from cogvec.hook.client import Client
 from cogvec.hook.faults import last_fault
@@ -58,23 +59,10 @@ def answer(presence):
     return answer_once
 
 
-def hook(event, *flags, program=None, **variables):
-    data = event if isinstance(event, bytes) else json.dumps(event, ensure_ascii=False).encode()
-    done = subprocess.run(
-        [*(program or hook_program()), *flags],
-        input=data,
-        capture_output=True,
-        env=os.environ | variables,
-        timeout=60,
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    return json.loads(done.stdout) if done.stdout else None
-
-
 @pytest.mark.parametrize("presence", [False, True], ids=["socket", "loopback"], indirect=True)
 def test_a_prompt_and_its_answer(answer):
     heard = answer()
-    assert hook(PROMPT, *PATIENT, CLAUDE_INSTANCE="A") == {
+    assert run_hook(PROMPT, *PATIENT, CLAUDE_INSTANCE="A") == {
         "hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": "Hội An"},
         "systemMessage": "Sent a.md",
     }
@@ -94,7 +82,7 @@ def test_a_prompt_and_its_answer(answer):
 )
 def test_each_event_gets_only_what_its_host_can_take(answer, host, called, name, keys):
     heard = answer()
-    output = hook(PROMPT | {"hook_event_name": called}, "--agent", host, *PATIENT)
+    output = run_hook(PROMPT | {"hook_event_name": called}, "--agent", host, *PATIENT)
     assert set(output or ()) == keys
     assert (heard[0]["name"], heard[0]["forgetful"]) == (name, host == "gemini")
 
@@ -106,7 +94,7 @@ def test_a_warm_call_imports_only_small_parts_of_the_standard_library(answer):
         "call = Call(sys.argv[1:]); call.run(); assert call.output();"
         "print(str(sorted(set(sys.modules) - before)).replace(chr(39), chr(34)))"
     )
-    loaded = hook(PROMPT, *PATIENT, program=[sys.executable, "-c", code])
+    loaded = run_hook(PROMPT, *PATIENT, program=[sys.executable, "-c", code])
     assert {name for name in loaded if name.split(".")[0] != "cogvec"} <= {"_json", "_socket"}
 
 
@@ -118,29 +106,29 @@ def test_starting_the_daemon_needs_only_the_standard_library():
 
 @pytest.mark.parametrize("data", [b"", b"{", b"[]", b"\xff\xfe\0", b'{"a":' * 50_000], ids=len)
 def test_bad_input_blocks_nothing_and_is_recorded(data):
-    assert hook(data, *PATIENT) is None
+    assert run_hook(data, *PATIENT) is None
     assert "input is" in last_fault().cause
 
 
 def test_gemini_gets_json_even_for_silence():
-    assert hook({"hook_event_name": "Unknown"}, "--agent=gemini") == {}
+    assert run_hook({"hook_event_name": "Unknown"}, "--agent=gemini") == {}
 
 
 @pytest.mark.parametrize("flags", [["--frobnicate"], ["--agent", "x"], ["--agent=codex", "x"]])
 def test_a_bad_flag_is_passed_over(answer, flags):
     answer()
-    assert "hookSpecificOutput" in hook(PROMPT, *flags, *PATIENT)
+    assert "hookSpecificOutput" in run_hook(PROMPT, *flags, *PATIENT)
     assert "hook" in last_fault().cause
 
 
 def test_a_hung_daemon_costs_no_more_than_the_deadline(presence):
-    assert hook(PROMPT, "--deadline", "0.3") is None
+    assert run_hook(PROMPT, "--deadline", "0.3") is None
     assert "gave up after 0.3 s" in last_fault().cause
 
 
 def test_a_broken_answer(answer):
     answer(b'{"context": "cut')
-    assert hook(PROMPT, *PATIENT) is None
+    assert run_hook(PROMPT, *PATIENT) is None
     assert "broke off" in last_fault().cause
 
 
@@ -155,16 +143,16 @@ def test_an_input_that_stays_open(answer, data):
 
 def test_a_home_that_cannot_be_made(tmp_path):
     (tmp_path / "file").touch()
-    assert hook(PROMPT, *PATIENT, COGVEC_HOME=str(tmp_path / "file/home")) is None
+    assert run_hook(PROMPT, *PATIENT, COGVEC_HOME=str(tmp_path / "file/home")) is None
 
 
 def test_silenced_or_without_a_trusted_vault_it_leaves_no_trace(home, write):
-    assert hook(PROMPT, *PATIENT, COGVEC_OFF="1") is None
-    assert hook(b"", "--frobnicate", COGVEC_OFF="1") is None
-    assert hook(PROMPT, *PATIENT, COGVEC_VAULT="") is None
+    assert run_hook(PROMPT, *PATIENT, COGVEC_OFF="1") is None
+    assert run_hook(b"", "--frobnicate", COGVEC_OFF="1") is None
+    assert run_hook(PROMPT, *PATIENT, COGVEC_VAULT="") is None
     write({"memory/a.md": "# A", "memory/.cogvec.toml": 'sources = ["~"]'})
     for called in ("SessionStart", "UserPromptSubmit", "SessionEnd"):
-        assert hook(PROMPT | {"hook_event_name": called}, *PATIENT, COGVEC_VAULT="") is None
+        assert run_hook(PROMPT | {"hook_event_name": called}, *PATIENT, COGVEC_VAULT="") is None
     assert not list(home.iterdir())
 
 

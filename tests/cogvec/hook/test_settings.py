@@ -3,9 +3,8 @@ import shlex
 import subprocess
 
 import pytest
-from click.testing import CliRunner
+from testkit import cli
 
-from cogvec.cli import main
 from cogvec.cli.hook_checks import check_switches
 from cogvec.home import Home
 from cogvec.hook.hosts import EVENTS
@@ -32,23 +31,20 @@ THEIRS = {
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, write, monkeypatch):
+def project(user, tmp_path, write, monkeypatch):
     root = write({".git/HEAD": "", "memory/a.md": "# A", "src/a.py": ""}, tmp_path / "project")
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
-    monkeypatch.delenv("CODEX_HOME", raising=False)
     monkeypatch.chdir(root / "src")
     return root
 
 
 @pytest.fixture
-def file(tmp_path):
-    (tmp_path / "user/.claude").mkdir(parents=True)
-    return tmp_path / "user/.claude/settings.json"
+def file(user):
+    (user / ".claude").mkdir(parents=True)
+    return user / ".claude/settings.json"
 
 
 def hooks(*arguments):
-    return CliRunner().invoke(main, ["hooks", *map(str, arguments)], catch_exceptions=False)
+    return cli("hooks", *arguments)
 
 
 def handler(file, event="UserPromptSubmit"):

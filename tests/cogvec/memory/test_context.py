@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from testkit import write_files
 
 from cogvec import CogvecError, Vault
 
@@ -21,9 +22,7 @@ NOTES = {
 
 @pytest.fixture(scope="module")
 def vault(tmp_path_factory):
-    root = tmp_path_factory.mktemp("vault")
-    for name, text in NOTES.items():
-        (root / name).write_text(text)
+    root = write_files(NOTES, tmp_path_factory.mktemp("vault"))
     return Vault.open(root, home=tmp_path_factory.mktemp("home"))
 
 

@@ -3,6 +3,7 @@ import re
 
 import lancedb
 import pytest
+from testkit import contents
 
 from cogvec import CogvecError, Vault
 from cogvec.attention.history import History, TurnRecord
@@ -12,7 +13,7 @@ WORDS = "Zebulon hides the spare key under the quokka statue"
 
 
 def holders(folder, word):
-    return [f.name for f in folder.rglob("*") if f.is_file() and word in f.read_bytes().lower()]
+    return [path for path, data in contents(folder).items() if word in data.lower()]
 
 
 def test_the_text_is_left_nowhere(write, home):

@@ -3,32 +3,25 @@ import shutil
 import subprocess
 import sys
 from datetime import date, timedelta
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
+from testkit import EXAMPLES, cli, contents
 
 from cogvec import CogvecError, Vault
-from cogvec.cli import main
 from cogvec.memory.domains import Domain, holder_of
 from cogvec.memory.ending import _ended
 from cogvec.memory.entry import NewEntry
 from cogvec.memory.wording import one_line
 from cogvec_indexer.parse import parse_note
 
-EXAMPLE = Path(__file__).parents[3] / "examples/vault"
+EXAMPLE = EXAMPLES / "vault"
 TODAY = date.today()
 
 
 def run(vault, *arguments, **options):
-    arguments = ["--vault", str(vault), *arguments]
-    return CliRunner().invoke(main, arguments, catch_exceptions=False, **options)
-
-
-def files_of(root):
-    return {file: file.read_bytes() for file in root.rglob("*") if file.is_file()}
+    return cli("--vault", vault, *arguments, **options)
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +53,10 @@ def test_an_entry_is_routed_and_can_be_recalled_by_the_same_ref(vault, text, fol
 def test_an_exact_duplicate_is_not_stored_again(vault, count):
     text = " ".join(f"Crate {n} left Åbo." for n in range(count))
     first = vault.remember(text, domain="work")
-    before = files_of(vault.root)
+    before = contents(vault.root)
     again = vault.remember(f" {text.upper().replace(' ', '  ')}\n", domain="personal")
     assert (first.stored, again.stored, again.ref) == (True, False, first.ref)
-    assert files_of(vault.root) == before
+    assert contents(vault.root) == before
 
 
 def test_an_update_shows_the_earlier_entry_and_can_end_it(vault):
@@ -76,10 +69,10 @@ def test_an_update_shows_the_earlier_entry_and_can_end_it(vault):
     assert hits[0].ref == new.ref
     assert [hit.status for hit in hits if "retro starts at 9:30" in hit.text] == ["superseded"]
     assert "9:30" in (vault.root / old.path).read_text()
-    before = files_of(vault.root)
+    before = contents(vault.root)
     with pytest.raises(CogvecError, match="changed or is gone"):
         vault.remember("The retro starts at noon", supersedes=old.ref)
-    assert files_of(vault.root) == before
+    assert contents(vault.root) == before
 
 
 def test_tasks_are_filed_as_open_and_listed_by_due_date_then_priority(vault):
@@ -127,7 +120,7 @@ def test_a_refusal_gives_its_reason_and_writes_nothing(write, arguments, reason)
     root = write({"personal/observations.md": "# Notes\n"})
     done = run(root, "remember", *arguments)
     assert (done.exit_code, reason in done.stderr, "hunter2" in done.output) == (1, True, False)
-    assert list(files_of(root).values()) == [b"# Notes\n"]
+    assert list(contents(root).values()) == [b"# Notes\n"]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +134,7 @@ def test_short_facts_are_no_noise(text):
 def test_a_note_keeps_its_bytes_and_a_new_one_follows_the_vault(write, encoding):
     text = "---\r\nl0: Notes\r\n---\r\n- 2026-01-01 [a]: Café opened"
     root = write({"Work/Observations.md": text.encode(encoding)})
-    done = run(root, "remember", "-", "--tag", "Food", "--json", input="The café\nnow has soup")
+    done = run(root, "remember", "-", "--tag", "Food", "--json", stdin="The café\nnow has soup")
     assert json.loads(done.stdout)["path"] == "Work/Observations.md"
     added = f"\r\n- {TODAY} [food]: The café now has soup\r\n"
     assert (root / "Work/Observations.md").read_bytes() == (text + added).encode(encoding)
@@ -260,17 +253,17 @@ processes = [forking.Process(target=add, args=[n]) for n in range(20)]
     lines = (root / "work/observations.md").read_text().splitlines()
     assert lines[:3] == ["<!-- L0: Work: dated observations -->", "# Work: observations", ""]
     assert sorted(lines[3:]) == sorted(f"- 2026-01-01 [work]: Fact number {n}." for n in range(20))
-    assert b"".join(files_of(root).values()).count(b"Shared fact") == 1
+    assert b"".join(contents(root).values()).count(b"Shared fact") == 1
 
 
 def test_the_template_lays_out_domains_and_overwrites_nothing(write):
     root = write({"hot-memory.md": "Mine.\n"})
     assert run(root, "init", "--template", "cog", "--domain", "work/Acme").exit_code == 0
-    first = files_of(root)
-    assert first[root / "hot-memory.md"] == b"Mine.\n"
-    assert first[root / "work/acme/action-items.md"].startswith(b"<!-- L0: ")
+    first = contents(root)
+    assert first["hot-memory.md"] == b"Mine.\n"
+    assert first["work/acme/action-items.md"].startswith(b"<!-- L0: ")
     assert run(root, "init", "--template", "cog", "--domain", "acme").exit_code == 0
-    assert files_of(root) == first
+    assert contents(root) == first
     vault = Vault.init(root, template="cog", domains=["garden"])
     assert vault.remember("The tomatoes need more water").path == "garden/observations.md"
     assert vault.remember("Acme pays late").path == "work/acme/observations.md"

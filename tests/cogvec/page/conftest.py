@@ -10,6 +10,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from testkit import write_files
 
 from cogvec.attention.events import Event
 from cogvec.attention.router import Router
@@ -74,9 +75,7 @@ def served(tmp_path_factory):
     """It also serves an attached vault that is empty. Its "browser" only repeats the address."""
     folder = tmp_path_factory.mktemp("page").resolve()
     root, blank, project = (folder / name for name in ("notes", "blank", "project"))
-    for name, text in NOTES.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text, encoding="utf-8")
+    write_files(NOTES, root)
     blank.mkdir()
     project.mkdir()
     home = Home.locate(folder / "home")

@@ -1,6 +1,7 @@
 import re
 
 from playwright.sync_api import expect
+from testkit import contents
 
 from cogvec.pool.entries import Author, Message
 from cogvec.pool.store import Pool
@@ -172,12 +173,13 @@ def test_the_pool_is_quiet_until_an_agent_posts(page, served):
 
 
 def test_health_leads_from_a_finding_to_its_line(page, served):
-    before = {file: file.read_bytes() for file in served.root.rglob("*.md")}
+    before = contents(served.root)
+    notes = sum(path.endswith(".md") for path in before)
     go_to(page, "Health")
-    expect(page.locator(".cards li").first).to_have_text(f"{len(before)}notes")
+    expect(page.locator(".cards li").first).to_have_text(f"{notes}notes")
     page.get_by_role("listitem").filter(has_text="nowhere").get_by_role("button").click()
     expect(page.get_by_role("dialog").locator(".cited")).to_contain_text("[[nowhere]]")
-    assert {file: file.read_bytes() for file in served.root.rglob("*.md")} == before
+    assert contents(served.root) == before
 
 
 def test_an_empty_vault_says_what_to_do_in_every_view(page):

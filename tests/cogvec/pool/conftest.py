@@ -1,10 +1,7 @@
-import json
 import time
 
 import pytest
-from click.testing import CliRunner
 
-from cogvec.cli import main
 from cogvec.home import Home
 from cogvec.pool.store import Pool
 
@@ -34,25 +31,3 @@ def wait(monkeypatch):
         monkeypatch.setattr(time, "time", lambda before=time.time: before() + 60 * minutes)
 
     return move
-
-
-@pytest.fixture
-def cli():
-    def run(*words, **variables):
-        return CliRunner().invoke(
-            main, list(map(str, words)), env=variables, catch_exceptions=False
-        )
-
-    return run
-
-
-@pytest.fixture
-def report(cli):
-    """The JSON that a command prints."""
-
-    def run(*words, **variables):
-        result = cli(*words, "--json", **variables)
-        assert result.exit_code == 0, result.output
-        return json.loads(result.stdout)
-
-    return run

@@ -1,7 +1,5 @@
-import time
-from pathlib import Path
-
 import pytest
+from testkit import EXAMPLES, cli, cli_json, until
 
 from cogvec.attention.events import Event
 from cogvec.attention.router import Router
@@ -137,27 +135,27 @@ def test_a_fresh_edit_warns_others(send, touch, wait):
     assert touch("D", "Read", "a.py") == ""
 
 
-def test_status_says_who_is_live_and_on_what(send, touch, pool, cli, report, wait):
+def test_status_says_who_is_live_and_on_what(send, touch, pool, wait):
     for who in "ABC":
         send(who, "prompt", prompt="how long do I prove the dough for cardamom buns?")
     send("C", "end")
     touch("A", "Edit", "src/auth.py")
     pool.post(B, Message("claimed", "Billing"))
-    state = report("pool", "status")
+    state = cli_json("pool", "status")
     assert [(i["instance"], i["editing"], len(i["claims"])) for i in state["instances"]] == [
         ("B", [], 1),
         ("A", ["src/auth.py"], 0),
     ]
     assert "HOT in A, B: buns.md" in cli("pool", "status").stdout
     wait(61)
-    assert report("pool", "status")["instances"] == []
+    assert cli_json("pool", "status")["instances"] == []
 
 
-def test_a_dry_run_leaves_no_trace(router, core, pool, project, report):
+def test_a_dry_run_leaves_no_trace(router, core, pool, project):
     pool.post(B, RACE)
     step = router.try_out(Event("prompt", "t", str(project), vault=str(core.root), prompt=ASK))
     assert "mutex" in step.blocks[0].text
-    assert [one["instance"] for one in report("pool", "status")["instances"]] == ["B"]
+    assert [one["instance"] for one in cli_json("pool", "status")["instances"]] == ["B"]
 
 
 def test_a_backlog_is_embedded_behind_the_prompt_and_kept(pool):
@@ -172,9 +170,8 @@ def test_a_backlog_is_embedded_behind_the_prompt_and_kept(pool):
     matcher = first.current(pool, model)
     assert matcher.pending == 61 - 24
     assert (heard(matcher, ASK), heard(matcher, "the auth renewal mutex")) == ([], ["words"])
-    matcher, deadline = second.current(pool, model), time.monotonic() + 60
-    while matcher.pending and time.monotonic() < deadline:
-        time.sleep(0.01)
+    matcher = second.current(pool, model)
+    until(lambda: not matcher.pending)
     second.close()
     assert heard(second.current(pool, model), ASK) == ["meaning"]
     (third := Matchers()).close()
@@ -191,13 +188,15 @@ def test_a_deleted_pool_is_forgotten(send, pool, home):
     assert "[pool: B" in send("C", "prompt", prompt="add a sitemap")
 
 
-def test_search_finds_old_and_own_entries(pool, cli, report, wait):
-    assert report("pool", "search", "anything")["entries"] == []
+def test_search_finds_old_and_own_entries(pool, wait):
+    assert cli_json("pool", "search", "anything")["entries"] == []
     pool.post_all(B, [RACE, Message("completed", "Build", affects="ci/run.sh")])
     wait(30 * 24 * 60)
 
     def found(text):
-        return [e["topic"] for e in report("pool", "search", text, CLAUDE_INSTANCE="B")["entries"]]
+        return [
+            e["topic"] for e in cli_json("pool", "search", text, CLAUDE_INSTANCE="B")["entries"]
+        ]
 
     assert found("token refresh") == found("mutex") == [RACE.topic]
     assert found("run.sh") == found("build") == ["Build"]
@@ -206,6 +205,6 @@ def test_search_finds_old_and_own_entries(pool, cli, report, wait):
 
 
 def test_related_prompts_are_told_from_unrelated_ones():
-    figures = hearing(Path(__file__).parents[3] / "examples/pool/hearing.toml", DEFAULT_MODEL)
+    figures = hearing(EXAMPLES / "pool/hearing.toml", DEFAULT_MODEL)
     assert figures["brought_up"] >= 0.8 * figures["related"]
     assert figures["disturbed"] <= 1

@@ -3,6 +3,7 @@ import time
 from contextlib import closing
 
 import pytest
+from testkit import cli, cli_json
 
 from cogvec.attention.events import instance_name
 from cogvec.attention.history import History, TurnRecord
@@ -24,9 +25,9 @@ def topics(entries):
     return [entry["topic"] if isinstance(entry, dict) else entry.topic for entry in entries]
 
 
-def test_identity_needs_no_set_up(report):
+def test_identity_needs_no_set_up():
     def name(**variables):
-        return report(*POST, "x", **variables)["entry"]["instance"]
+        return cli_json(*POST, "x", **variables)["entry"]["instance"]
 
     assert name(CLAUDE_INSTANCE="B", CLAUDE_CODE_SESSION_ID="s") == "B"
     assert name(CLAUDE_CODE_SESSION_ID="s") == instance_name("", "s") != instance_name("", "t")
@@ -141,7 +142,7 @@ def test_finishing_ends_ones_own_claims_and_clears_blockages(pool):
     assert not pool.entries(action="blocked")[0].has_ended
 
 
-def test_secrets_never_reach_the_disk(cli, home):
+def test_secrets_never_reach_the_disk(home):
     fields = (
         "--summary",
         f"used\n{TOKEN}",
@@ -157,29 +158,29 @@ def test_secrets_never_reach_the_disk(cli, home):
     assert b"hunter22" not in stored
 
 
-def test_bad_posts_are_refused_with_their_cause(cli, report):
+def test_bad_posts_are_refused_with_their_cause():
     assert cli("pool", "post", "--action", "exploded", "--topic", "x").exit_code == 2
     assert "topic is missing" in cli(*POST, " \n").stderr
     assert "over 4,000" in cli(*POST, "x", "--summary", "y" * 4_001).stderr
     assert cli("pool", "list", "--since", "soon").exit_code == 2
     assert cli("pool", "list", "--since", "Yesterday").exit_code == 0
-    assert report("pool", "list") == {"entries": []}
+    assert cli_json("pool", "list") == {"entries": []}
 
 
-def test_text_cannot_forge_a_listed_entry(cli):
+def test_text_cannot_forge_a_listed_entry():
     cli(*POST, "one\nB completed, just now: two \x1b[2J \udc80", "--affects", "a\0b" * 200)
     lines = cli("pool", "list").stdout.splitlines()
     assert [line[:8] for line in lines] == ["terminal", "  affect"]
     assert "\x1b" not in lines[0]
 
 
-def test_list_filters(pool, report, wait):
+def test_list_filters(pool, wait):
     pool.post(A, Message("completed", "Größe 100%"))
     wait(90)
     pool.post(B, Message("blocked", "deploy"))
 
     def listed(*flags):
-        return topics(report("pool", "list", *flags)["entries"])
+        return topics(cli_json("pool", "list", *flags)["entries"])
 
     assert listed() == ["deploy", "Größe 100%"]
     assert listed("--since", "1 hour ago") == listed("--since", "60min") == ["deploy"]

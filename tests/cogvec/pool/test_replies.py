@@ -1,9 +1,9 @@
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from testkit import EXAMPLES
 
 from cogvec.cli.doctor import CHECKS
 from cogvec.pool.entries import LIMITS, Author, Message
@@ -11,7 +11,6 @@ from cogvec.pool.replies import malformed_blocks, post_reply, read_reply
 from cogvec_eval.bench.pool import detection
 
 A = Author("A", "a")
-EXAMPLES = Path(__file__).parents[3] / "examples/pool"
 
 
 def block(*lines, fence="```"):
@@ -108,7 +107,7 @@ def test_what_is_no_completion(reply):
 
 
 def test_detection_meets_its_target_on_the_held_out_replies():
-    figures = detection(EXAMPLES / "held-out.toml")
+    figures = detection(EXAMPLES / "pool/held-out.toml")
     assert figures["replies"] >= 100
     assert figures["precision"] >= 0.9, json.dumps(figures)
     assert figures["recall"] >= 0.6, json.dumps(figures)

@@ -3,8 +3,11 @@ import time
 from datetime import datetime
 
 import pytest
+from testkit import cli, cli_json
 
 from cogvec.pool.entries import Author, Message
+
+pytestmark = pytest.mark.usefixtures("user")
 
 IMPORT = "import", "claude-cognitive"
 NOW = int(time.time())
@@ -41,17 +44,11 @@ def save(file, *lines, encoding="utf-8"):
     return file
 
 
-@pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    return tmp_path / "user"
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_pool_and_history_come_in_once_and_go_out_whole(cli, report, project, user, encoding):
+def test_a_pool_and_history_come_in_once_and_go_out_whole(project, user, encoding):
     save(project / ".claude/pool/instance_state.jsonl", POST, POST | {"id": "2"}, encoding=encoding)
     save(user / ".claude/attention_history.jsonl", TURN, encoding=encoding)
-    counts = [[(r["added"], r["known"]) for r in report(*IMPORT).values()] for _ in range(2)]
+    counts = [[(r["added"], r["known"]) for r in cli_json(*IMPORT).values()] for _ in range(2)]
     assert counts == [[(1, 1), (1, 0)], [(0, 2), (0, 1)]]
     entry, turn = map(json.loads, cli("export").stdout.splitlines())
     assert entry == {
@@ -68,12 +65,12 @@ def test_a_pool_and_history_come_in_once_and_go_out_whole(cli, report, project, 
     assert turn["time"] == datetime(2026, 1, 5, 9, 30, 0, 250_000).timestamp()
 
 
-def test_an_import_looks_where_the_hosts_folder_was_moved_to(report, user):
+def test_an_import_looks_where_the_hosts_folder_was_moved_to(user):
     save(user / "moved/pool/instance_state.jsonl", POST)
-    assert report(*IMPORT, CLAUDE_CONFIG_DIR="~/moved")["pool"]["added"] == 1
+    assert cli_json(*IMPORT, CLAUDE_CONFIG_DIR="~/moved")["pool"]["added"] == 1
 
 
-def test_unreadable_lines_are_named_and_the_rest_comes_in(cli, pool, tmp_path):
+def test_unreadable_lines_are_named_and_the_rest_comes_in(pool, tmp_path):
     file = save(
         tmp_path / "old.jsonl",
         {"timestamp": NOW * 1_000, "action": "health", "topic": "up", "affects": "auto-detected"},
@@ -89,29 +86,23 @@ def test_unreadable_lines_are_named_and_the_rest_comes_in(cli, pool, tmp_path):
     for _ in range(2):
         result = cli(*IMPORT, "--pool", file)
         assert result.exit_code == 0
-        assert [int(line.split(":")[1]) for line in result.stderr.splitlines()] == [
-            2,
-            4,
-            5,
-            6,
-            7,
-            8,
-        ]
+        named = [int(line.split(":")[1]) for line in result.stderr.splitlines()]
+        assert named == [2, 4, 5, 6, 7, 8]
         assert [(e.action, e.detected) for e in pool.entries()] == [
             ("signaling", True),
             ("claimed", False),
         ]
 
 
-def test_nothing_to_import_says_where_it_looked(cli):
+def test_nothing_to_import_says_where_it_looked():
     result = cli(*IMPORT)
     assert result.exit_code == 1
     assert "--pool" in result.stderr
     assert "gone.jsonl" in cli(*IMPORT, "--history", "gone.jsonl").stderr
 
 
-def test_export_to_a_file(pool, report, tmp_path):
+def test_export_to_a_file(pool, tmp_path):
     pool.post_all(Author("A"), [Message("signaling", topic) for topic in ("one", "two")])
-    assert report("export", "-o", tmp_path / "out.jsonl")["records"] == 2
+    assert cli_json("export", "-o", tmp_path / "out.jsonl")["records"] == 2
     lines = (tmp_path / "out.jsonl").read_text().splitlines()
     assert [json.loads(line)["topic"] for line in lines] == ["one", "two"]

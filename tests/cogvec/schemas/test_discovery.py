@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from testkit import BREAD, MIGRATIONS
 
 from cogvec.core import Core
 from cogvec.home import Home
@@ -76,13 +77,13 @@ def test_unrelated_notes_yield_nothing(write, tmp_path, template):
     assert scan(write, tmp_path, [template.format(*pair) for pair in enumerate(UNRELATED)]) == []
 
 
-def test_two_topics_in_one_template_are_two_clusters(write, tmp_path, topics):
-    texts = [TEMPLATE.format(*pair) for pair in enumerate(topics[0] + topics[1])]
+def test_two_topics_in_one_template_are_two_clusters(write, tmp_path):
+    texts = [TEMPLATE.format(*pair) for pair in enumerate(MIGRATIONS + BREAD)]
     assert scan(write, tmp_path, texts) == [[0, 1, 2, 3], [4, 5, 6, 7]]
 
 
-def test_entries_of_one_file_and_day_are_no_candidate(write, tmp_path, topics):
-    assert scan(write, tmp_path, ["".join(f"- 2026-03-01: {t}\n" for t in topics[0])]) == []
+def test_entries_of_one_file_and_day_are_no_candidate(write, tmp_path):
+    assert scan(write, tmp_path, ["".join(f"- 2026-03-01: {t}\n" for t in MIGRATIONS)]) == []
 
 
 def test_a_candidate_keeps_its_id_and_is_offered_again_only_once_grown(core):

@@ -2,9 +2,9 @@ import re
 import shlex
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from testkit import checked
 
 from cogvec.cli import main
 from cogvec.cli.schemas import runnable
@@ -154,9 +154,7 @@ def test_the_commands_speak_to_a_person(root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def say(line):
-        result = CliRunner().invoke(main, [*shlex.split(line), "--vault", str(root)])
-        assert result.exit_code == 0, result.output
-        return result.stdout
+        return checked(*shlex.split(line), "--vault", root).stdout
 
     first, second = re.findall(r"cogvec schema confirm (\w+)", say("schema scan"))
     assert say(f"schema reject {first}") == f"Rejected {first}.\n"

@@ -1,17 +1,11 @@
-import json
-import os
 import subprocess
 import sys
-import time
 import uuid
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from testkit import context_in, run_hook, until
 
-from cogvec.cli import main
 from cogvec.hook.client import Client
-from cogvec.hook.settings import hook_program
 from cogvec.server.presence import stop_daemon
 
 # The real daemon, except that its model fails on a word for as long as a file exists.
@@ -28,43 +22,6 @@ def embed(self, texts, real=Embedder.embed_passages):
 Embedder.embed_passages = embed
 os._exit(main())
 """
-TOPICS = {
-    "migrations": [
-        "The migration that added a column to the orders table locked it for ten minutes.",
-        "Building an index in a migration blocked writes to the shipments table.",
-        "A backfill inside the migration held a lock on the users table until it timed out.",
-        "We rolled back the migration because altering the invoices table locked the database.",
-    ],
-    "bread": [
-        "The sourdough loaf came out dense because the starter was too young.",
-        "Proofing the sourdough overnight gave the loaf an open crumb.",
-        "Fed the sourdough starter with rye flour, and the dough rose faster.",
-        "Baking the sourdough bread with steam made the crust crackle.",
-    ],
-}
-
-
-def poll(check, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := check()):
-        assert time.monotonic() < deadline, "It never came true."
-        time.sleep(0.03)
-    return found
-
-
-@pytest.fixture
-def until():
-    """Poll a function until it returns something true."""
-    return poll
-
-
-@pytest.fixture(scope="session")
-def logs():
-    """Two topics, each of which is a schema candidate."""
-    return {
-        topic: "".join(f"- 2026-03-0{day}: {text}\n" for day, text in enumerate(texts, 1))
-        for topic, texts in TOPICS.items()
-    }
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +32,7 @@ def shared_home(tmp_path_factory):
         patch.setenv("COGVEC_HOME", str(folder))
         process = subprocess.Popen([sys.executable, "-P", "-c", FALLIBLE_DAEMON])
         try:
-            poll(Client.find)
+            until(Client.find)
             yield folder
         finally:
             stop_daemon()
@@ -84,22 +41,10 @@ def shared_home(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def user(home, tmp_path, monkeypatch):
-    """A user with no agent settings, who keeps the compiled models and lets commands call out."""
-    monkeypatch.setenv("XDG_CACHE_HOME", os.getenv("XDG_CACHE_HOME") or f"{Path.home()}/.cache")
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COGVEC_NO_DAEMON"):
-        monkeypatch.delenv(name, raising=False)
+def working_folder(home, user, tmp_path, monkeypatch):
+    """A scratch one, from which commands may call the daemon."""
+    monkeypatch.delenv("COGVEC_NO_DAEMON", raising=False)
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def cli():
-    def run(*arguments, **variables):
-        words = list(map(str, arguments))
-        return CliRunner().invoke(main, words, env=variables, catch_exceptions=False)
-
-    return run
 
 
 @pytest.fixture
@@ -109,15 +54,7 @@ def hook():
 
     def run(prompt="", event="UserPromptSubmit", command=None, variables=None, **fields):
         given = {"hook_event_name": event, "session_id": session, "prompt": prompt} | fields
-        done = subprocess.run(
-            command or hook_program(),
-            input=json.dumps(given, ensure_ascii=False).encode(),
-            capture_output=True,
-            env=os.environ | {"COGVEC_DEADLINE": "25"} | (variables or {}),
-            timeout=90,
-        )
-        assert (done.returncode, done.stderr) == (0, b"")
-        output = json.loads(done.stdout or b"{}")
-        return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+        variables = {"COGVEC_DEADLINE": "25"} | (variables or {})
+        return context_in(run_hook(given, program=command, **variables))
 
     return run

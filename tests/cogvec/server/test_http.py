@@ -16,6 +16,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, assume, given, settings
 from mcp.client.streamable_http import streamable_http_client
 from schemathesis.specs.openapi import checks
+from testkit import BREAD, MIGRATIONS, cli, log_of, until, write_files
 
 from cogvec import CogvecError
 from cogvec.home import Home
@@ -27,6 +28,8 @@ FILES = {
     "project/memory/queue.md": "# Queue\n\nJobs wait in Postgres.\n",
     "second/ops.md": "# Ops\n\nThe Redis servers were shut down in March.\n",
     "unserved/memory/private.md": "# Private\n\nWe dropped Redis because of Zanzibar.\n",
+    "logs/migrations/observations.md": log_of(MIGRATIONS),
+    "logs/bread/observations.md": log_of(BREAD),
 }
 CHECKS = [
     schemathesis.checks.not_a_server_error,
@@ -38,13 +41,9 @@ CHECKS = [
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, logs):
+def server(tmp_path_factory):
     """Three vaults are served. A fourth is trusted and attached, so only `serve` keeps it out."""
-    top = tmp_path_factory.mktemp("served")
-    files = FILES | {f"logs/{topic}/observations.md": text for topic, text in logs.items()}
-    for name, text in files.items():
-        (top / name).parent.mkdir(parents=True, exist_ok=True)
-        (top / name).write_text(text)
+    top = write_files(FILES, tmp_path_factory.mktemp("served"))
     home, unserved = Home.locate(top / "home"), top / "unserved/memory"
     home.set_trust(unserved, True)
     attached = (f"[[attach]]\nvault = '{root}'\n" for root in (top / "second", unserved))
@@ -99,7 +98,7 @@ def test_a_schema_is_written_and_advises(server):
     assert ok(api.get("/v1/schemas"))["schemas"][0]["status"] == "retired"
 
 
-def test_one_candidate_is_confirmed_and_one_rejected(server, until):
+def test_one_candidate_is_confirmed_and_one_rejected(server):
     api, rule = server.api, {"trigger": "writing a migration", "rule": "Set a lock timeout."}
     until(lambda: ok(api.get("/v1/candidates?vault=logs"))["complete"])
     found = ok(api.get("/v1/candidates?vault=logs"))["candidates"]
@@ -235,7 +234,7 @@ def test_an_agent_is_not_given_a_vault_that_was_only_found(write, tmp_path):
     site.service.close()
 
 
-def test_a_taken_port_and_a_weak_token_are_explained(cli, write):
+def test_a_taken_port_and_a_weak_token_are_explained(write):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", write({}), "--port", taken.getsockname()[1])
     assert (result.exit_code, "--port" in result.stderr) == (1, True)

@@ -1,10 +1,12 @@
+from testkit import until
+
 from cogvec.home import Home
 from cogvec.server import keeper
 from cogvec.server.activity import Activity
 from cogvec.server.kept import KeptCore
 
 
-def test_a_vault_is_clustered_after_a_change_and_never_during_a_call(write, until, monkeypatch):
+def test_a_vault_is_clustered_after_a_change_and_never_during_a_call(write, monkeypatch):
     scans, activity, root = [], Activity(), write({"a.md": "Bees."})
     monkeypatch.setattr(keeper, "_PAUSE_SECONDS", 0.05)
     monkeypatch.setattr(keeper, "_QUIET_SECONDS", 0.05)

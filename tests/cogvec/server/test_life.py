@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from testkit import cli, cli_json, until
 
 import cogvec
 from cogvec import Vault
@@ -35,7 +36,7 @@ def log(home):
     return (home / "daemon/daemon.log").read_text()
 
 
-def test_many_hooks_start_one_daemon_which_exits_when_idle(home, hook, until, monkeypatch):
+def test_many_hooks_start_one_daemon_which_exits_when_idle(home, hook, monkeypatch):
     monkeypatch.setenv("COGVEC_IDLE_SECONDS", "0")
 
     def stampede():
@@ -53,15 +54,15 @@ def test_many_hooks_start_one_daemon_which_exits_when_idle(home, hook, until, mo
     assert "since it is idle" in log(home)
 
 
-def test_a_recycled_process_id_is_left_alone_and_a_hung_daemon_is_not(home, cli, hook):
+def test_a_recycled_process_id_is_left_alone_and_a_hung_daemon_is_not(home, hook):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
         (file := home / "daemon/state.json").parent.mkdir()
         state = {"format": 1, "file": str(file), "pid": stranger.pid, "build": build()}
         rest = {"started": 0, "surroundings": {}, "token": "", "address": f"{file.parent}/socket"}
         file.write_text(json.dumps(state | rest))
         assert Client.find().pid == stranger.pid
-        assert not json.loads(cli("daemon", "status", "--json").stdout)["running"]
-        assert not json.loads(cli("daemon", "stop", "--json").stdout)["stopped"]
+        assert not cli_json("daemon", "status")["running"]
+        assert not cli_json("daemon", "stop")["stopped"]
 
         client = start_daemon(60)
         assert client.pid != stranger.pid
@@ -86,14 +87,14 @@ def test_an_upgrade_replaces_the_daemon(tmp_path, home, hook, monkeypatch):
     assert daemon_state()["pid"] == new["pid"]
 
 
-def test_a_daemon_whose_home_is_deleted_exits(home, until):
+def test_a_daemon_whose_home_is_deleted_exits(home):
     with subprocess.Popen([sys.executable, "-P", "-m", "cogvec.server"]) as process:
         until(daemon_state)
         shutil.rmtree(home)
         assert process.wait(60) == 0
 
 
-def test_a_daemon_that_cannot_start_says_why(tmp_path, write, cli):
+def test_a_daemon_that_cannot_start_says_why(tmp_path, write):
     broken = write({"filelock.py": "raise ImportError('half installed')"}, tmp_path / "site")
     result = cli("daemon", "start", PYTHONPATH=str(broken))
     assert (result.exit_code, "cogvec daemon logs" in result.stderr) == (1, True)

@@ -8,6 +8,7 @@ import sys
 import anyio
 import mcp
 import pytest
+from testkit import until
 
 from cogvec.home import Home
 from cogvec.hook.client import Client
@@ -47,7 +48,7 @@ def no_daemon_left(home):
     stop_daemon()
 
 
-def test_it_replaces_an_older_or_a_dead_daemon_and_loads_no_model(write, tmp_path, until):
+def test_it_replaces_an_older_or_a_dead_daemon_and_loads_no_model(write, tmp_path):
     root = write(NOTE, tmp_path / "memory")
     older = subprocess.Popen([sys.executable, "-P", "-c", OLDER_DAEMON])
     until(Client.find)

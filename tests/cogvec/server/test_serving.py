@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from testkit import change_times, cli, until, write_files
 
 from cogvec import Vault
 from cogvec.cli.daemon import daemon_state
@@ -33,22 +34,19 @@ def home(shared_home, monkeypatch):
 
 @pytest.fixture(scope="module")
 def shared_vault(shared_home, tmp_path_factory):
-    root = tmp_path_factory.mktemp("project") / "memory"
-    root.mkdir()
-    for name, text in NOTES.items():
-        (root / name).write_text(text, "utf-8")
+    root = write_files(NOTES, tmp_path_factory.mktemp("project") / "memory")
     Home.locate(shared_home).set_trust(root, True)
     return root
 
 
 @pytest.fixture
-def load(cli, until):
+def load():
     """Have the daemon load the vault in the working folder, with all its vectors."""
     return lambda root: until(lambda: f"{root}: ready\n" in cli("daemon", "start").stdout)
 
 
 @pytest.fixture
-def vault(shared_vault, user, load, monkeypatch):
+def vault(shared_vault, working_folder, load, monkeypatch):
     """A trusted vault in the working folder, loaded, which no test changes."""
     monkeypatch.chdir(shared_vault.parent)
     load(shared_vault)
@@ -74,10 +72,7 @@ def state_of(root):
 
 
 def test_text_is_sent_once_for_each_conversation_and_the_vault_stays_as_it_was(vault, hook):
-    def files():
-        return {path: path.stat().st_ctime_ns for path in (vault.parent, *vault.parent.rglob("*"))}
-
-    before = files()
+    before = change_times(vault.parent)
     hook(event="SessionStart", source="startup")
     assert [ANSWER in hook(QUESTION) for _ in range(5)] == [True, False, False, False, False]
     hook(event="SessionStart", source="compact")
@@ -85,7 +80,7 @@ def test_text_is_sent_once_for_each_conversation_and_the_vault_stays_as_it_was(v
     assert ANSWER in hook(QUESTION, session_id="another")
     hook(event="Stop", last_assistant_message="It lost the queue.")
     hook(event="SessionEnd")
-    assert files() == before
+    assert change_times(vault.parent) == before
 
 
 @pytest.mark.parametrize("variables", [{"PYTHONIOENCODING": "cp1252"}, {"LC_ALL": "C"}])
@@ -108,7 +103,7 @@ def test_the_command_that_an_install_in_an_odd_folder_writes(vault, tmp_path, ho
     assert ANSWER in hook(QUESTION, command=["sh", "-c", command])
 
 
-def test_the_watcher_brings_edits_to_the_hook(own_vault, write, hook, until):
+def test_the_watcher_brings_edits_to_the_hook(own_vault, write, hook):
     assert ANSWER in hook(QUESTION)
     write({"cache.md": "# Caching\n\nWe dropped Redis for the job queue to save rent."}, own_vault)
     write({"new/bees.md": "# Bees\n\nThe beehives get oxalic acid against mites."}, own_vault)
@@ -119,9 +114,7 @@ def test_the_watcher_brings_edits_to_the_hook(own_vault, write, hook, until):
     assert "to save rent" in until(lambda: hook(QUESTION, session_id=next(sessions)))
 
 
-def test_a_strange_repository_is_not_opened_until_it_is_trusted(
-    tmp_path, write, home, hook, cli, load
-):
+def test_a_strange_repository_is_not_opened_until_it_is_trusted(tmp_path, write, home, hook, load):
     write({"diary.md": "# Diary\n\nRedis and the job queue keep me awake."}, Path.home())
     root = write(NOTES | {".cogvec.toml": 'sources = ["~"]'}, tmp_path / "memory")
     (home / "config.toml").write_text("attach = []")  # so that the hook leaves it to the daemon
@@ -138,7 +131,7 @@ def test_a_strange_repository_is_not_opened_until_it_is_trusted(
     assert ANSWER in hook(QUESTION)
 
 
-def test_a_broken_config_blocks_nothing_and_is_named(own_vault, write, hook, cli):
+def test_a_broken_config_blocks_nothing_and_is_named(own_vault, write, hook):
     write({".cogvec.toml": "modle = 'x'"}, own_vault)
     assert hook(QUESTION) == ""
     assert "modle" in last_fault().cause
@@ -147,9 +140,7 @@ def test_a_broken_config_blocks_nothing_and_is_named(own_vault, write, hook, cli
     assert ANSWER in hook(QUESTION)
 
 
-def test_recall_is_the_same_with_the_daemon_without_it_and_out_of_its_reach(
-    vault, cli, monkeypatch
-):
+def test_recall_is_the_same_with_the_daemon_without_it_and_out_of_its_reach(vault, monkeypatch):
     def outputs(**variables):
         asked = (QUESTION, "--json"), ("東京", "--explain", "-k", 1), ("x", "--since", "never")
         results = (cli("recall", *arguments, **variables) for arguments in asked)
@@ -190,7 +181,7 @@ def test_state_and_socket_are_private_and_bad_calls_are_refused(vault, home):
         client.call("stop", {}, seconds=90)
 
 
-def test_readers_and_writers_at_once(own_vault, write, until):
+def test_readers_and_writers_at_once(own_vault, write):
     def read(_):
         while not writing.done():
             places = [(h["path"], h["start_line"]) for h in recall(own_vault, "pear", k=99)["hits"]]
@@ -214,7 +205,7 @@ def test_readers_and_writers_at_once(own_vault, write, until):
     assert state_of(own_vault)["failure"] is None
 
 
-def test_an_embedder_that_starts_failing_is_noticed(own_vault, home, write, cli, until):
+def test_an_embedder_that_starts_failing_is_noticed(own_vault, home, write):
     (home / "fail").touch()
     write({"poison.md": "# Poison\n\nThe wallpaper holds arsenic."}, own_vault)
     assert "out of memory" in until(lambda: state_of(own_vault)["failure"])
@@ -244,7 +235,7 @@ def test_three_vaults_share_one_model_and_memory_stays_level(tmp_path, write):
     assert resident_mb() < settled + 50
 
 
-def test_doctor(vault, cli, monkeypatch):
+def test_doctor(vault, monkeypatch):
     def failures(**variables):
         result = cli("doctor", "--json", COGVEC_DEADLINE="25", **variables)
         failed = {
@@ -265,7 +256,7 @@ def test_doctor(vault, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("form", ["PYTHONPATH=. {}", "{} --vault=other", "other/cogvec-hook"])
-def test_doctor_runs_nothing_that_a_strange_project_chose(tmp_path, write, cli, form):
+def test_doctor_runs_nothing_that_a_strange_project_chose(tmp_path, write, form):
     hooks = {"UserPromptSubmit": [{"hooks": [{"command": form.format(hook_program()[0])}]}]}
     files = {".claude/settings.json": json.dumps({"hooks": hooks}), "other/cogvec-hook": ""}
     (write(files, tmp_path) / "other/cogvec-hook").chmod(0o700)

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from testkit import BREAD, MIGRATIONS, log_of, write_files
 
 from cogvec import CogvecError
 from cogvec.attention.blocks import length
@@ -51,11 +52,8 @@ def citations(text):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    (folder / "memory").mkdir()
-    (folder / "outside.md").write_text("Redis is outside.")
-    for name, text in NOTES.items():
-        (folder / "memory" / name).write_text(text, encoding="utf-8")
+    folder = write_files({"outside.md": "Redis is outside."}, tmp_path_factory.mktemp("project"))
+    write_files(NOTES, folder / "memory")
     return folder
 
 
@@ -217,9 +215,10 @@ def test_past_conversations_are_recalled_and_shown_only_when_asked(write, tmp_pa
     assert said in use("show", path=f"{path}:{first}-{last}")
 
 
-def test_a_candidate_is_read_given_a_rule_and_then_advises(write, tmp_path, logs):
-    private, entries = "---\ninject: false\n---\n" + logs["bread"], logs["migrations"].splitlines()
-    root = write({"work/observations.md": logs["migrations"], "home/observations.md": private})
+def test_a_candidate_is_read_given_a_rule_and_then_advises(write, tmp_path):
+    private, log = "---\ninject: false\n---\n" + log_of(BREAD), log_of(MIGRATIONS)
+    entries = log.splitlines()
+    root = write({"work/observations.md": log, "home/observations.md": private})
     use = agent(tmp_path, vault=str(root))
     listing = use("schema_review")
     [candidate] = re.findall(r"\[candidate (\S+)", listing)

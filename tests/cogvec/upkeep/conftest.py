@@ -26,11 +26,6 @@ class Cog:
     def tidy(self, root, apply=True):
         return tidy(Core(root, Home.locate()), apply, self.today)
 
-    @staticmethod
-    def files(root):
-        found = (file for file in sorted(root.rglob("*")) if file.is_file())
-        return {file.relative_to(root).as_posix(): file.read_bytes() for file in found}
-
 
 @pytest.fixture(scope="session")
 def cog():

@@ -2,6 +2,7 @@ import re
 
 import pytest
 import yaml
+from testkit import contents
 
 from cogvec.home import Home
 
@@ -159,9 +160,9 @@ def test_notes_that_are_not_cogs_are_left_alone(cog, write, tmp_path):
         }
     )
     Home.locate().set_trust(root, True)
-    before = cog.files(root), cog.files(outside)
+    before = contents(root), contents(outside)
     assert not cog.tidy(root).diff
-    assert (cog.files(root), cog.files(outside)) == before
+    assert (contents(root), contents(outside)) == before
 
 
 def test_a_glacier_that_leads_outside_is_refused_even_in_a_trusted_vault(cog, write, tmp_path):
@@ -170,7 +171,7 @@ def test_a_glacier_that_leads_outside_is_refused_even_in_a_trusted_vault(cog, wr
     Home.locate().set_trust(root, True)
     assert "outside the vault" in cog.tidy(root).skipped[0].cause
     assert (root / "observations.md").read_text() == cog.observations(60)
-    assert not cog.files(outside)
+    assert not contents(outside)
 
 
 @pytest.mark.parametrize("archive", [b"# Old\n```\nnever closed\n", "# Caf\xe9\n".encode("cp1252")])
@@ -181,7 +182,7 @@ def test_an_archive_that_cannot_hold_the_entries_stops_only_its_own_move(cog, wr
     changes = cog.tidy(root)
     assert [problem.path for problem in changes.skipped] == ["a/observations.md"]
     assert [move.source for move in changes.moves] == ["b/observations.md"]
-    assert cog.files(root / "a") == {"observations.md": text.encode()}
+    assert contents(root / "a") == {"observations.md": text.encode()}
     assert (root / "glacier/a/observations-home.md").read_bytes() == archive
 
 
@@ -193,8 +194,8 @@ def test_a_trial_writes_nothing_and_shows_just_what_apply_does(cog, write):
             "a.md": "[[personal/observations#2025-12-20]]\n",
         }
     )
-    before, trial = cog.files(root), cog.tidy(root, apply=False)
-    assert cog.files(root) == before
+    before, trial = contents(root), cog.tidy(root, apply=False)
+    assert contents(root) == before
     assert "\n-- 2025-12-20 [home]: Note 0.\n" in trial.diff
     assert "\n+[[glacier/personal/observations-home#2025-12-20]]\n" in trial.diff
     assert cog.tidy(root).diff == trial.diff

@@ -2,9 +2,7 @@ import json
 from datetime import date, timedelta
 
 import pytest
-from click.testing import CliRunner
-
-from cogvec.cli import main
+from testkit import checked, contents
 
 BREAD = [
     "Fed the sourdough starter with rye flour, and it doubled.",
@@ -23,8 +21,7 @@ OTHERS = [
 
 
 def run(root, *arguments, code=0):
-    done = CliRunner().invoke(main, [*arguments, "--vault", str(root)], catch_exceptions=False)
-    assert done.exit_code == code, done.output
+    done = checked(*arguments, "--vault", root, code=code)
     return json.loads(done.stdout) if "--json" in arguments else done
 
 
@@ -53,14 +50,14 @@ def test_only_apply_writes_and_an_archived_entry_keeps_its_ref(cog, write):
             + cog.observations(50)
         }
     )
-    before, [hit] = cog.files(root), run(root, "recall", "salmon", "-k", "1", "--json")["hits"]
+    before, [hit] = contents(root), run(root, "recall", "salmon", "-k", "1", "--json")["hits"]
     assert (
         "p/observations.md -> glacier/p/observations-pets.md (1)"
         in run(root, "housekeeping").stdout
     )
     diff = run(root, "housekeeping", "--diff").stdout
     assert diff.startswith("--- /dev/null\n+++ b/glacier/")
-    assert cog.files(root) == before
+    assert contents(root) == before
     assert run(root, "housekeeping", "--diff", "--apply").stdout.startswith(diff + "Archived:")
     [moved] = run(root, "recall", "salmon", "-k", "1", "--json")["hits"]
     assert (moved["path"], moved["ref"]) == ("glacier/p/observations-pets.md", hit["ref"])
@@ -78,16 +75,16 @@ def test_apply_fails_if_a_note_was_skipped_and_goes_on_without_a_model(cog, writ
     assert (root / "observations.md").read_text() == cog.observations(60)
 
 
-def test_a_suggested_thread_is_raised_once_and_then_extended(cog, root):
+def test_a_suggested_thread_is_raised_once_and_then_extended(root):
     report = run(root, "housekeeping", "--json")
     [topic] = report["threads"]
     assert topic["entries"] == report["patterns"][0]["entries"]
-    before, command = cog.files(root), topic["command"].split()[1:]
+    before, command = contents(root), topic["command"].split()[1:]
     raised = run(root, *command, "--json")
     assert raised["path"] == f"personal/{topic['name']}.md"
     assert raised["added"][0] == f"- {ago(28)}: {BREAD[0]} [[personal/observations]]"
     assert raised["added"][3:] == [f"- {ago(7)}: {BREAD[3]} [[work/acme/observations]]"]
-    assert cog.files(root).items() > before.items()
+    assert contents(root).items() > before.items()
     report = run(root, "housekeeping", "--json")
     assert (report["threads"], report["findings"]) == ([], [])
 
@@ -118,7 +115,7 @@ def test_forgetting_takes_a_threads_copy_and_names_other_quotes(root, write):
     assert (root / "diary.md").read_text() == own
 
 
-def test_a_thread_never_takes_over_another_note(cog, root, write):
+def test_a_thread_never_takes_over_another_note(root, write):
     write({"personal/sourdough.md": "A recipe.\n"})
     assert (
         run(root, "thread", "raise", "../Sourdough -->", "--json")["path"]
@@ -129,10 +126,10 @@ def test_a_thread_never_takes_over_another_note(cog, root, write):
         .read_text()
         .startswith("<!-- L0: Thread: Sourdough -->\n")
     )
-    before = cog.files(root)
+    before = contents(root)
     assert "No dated entry" in run(root, "thread", "raise", "quantum", "gravity", code=1).stderr
     assert "no words" in run(root, "thread", "raise", "?!", code=1).stderr
-    assert cog.files(root) == before
+    assert contents(root) == before
 
 
 def test_a_hand_written_thread_gains_only_the_lines_that_it_lacks(root, write):
@@ -144,7 +141,7 @@ def test_a_hand_written_thread_gains_only_the_lines_that_it_lacks(root, write):
     assert text == mine + "\n".join(added) + "\n\n## Insights\n"
 
 
-def test_the_briefing(cog, root, write):
+def test_the_briefing(root, write):
     tasks = [
         f"- [ ] Late | due:{ago(1)} | added:{ago(40)}",
         f"- [ ] Today | due:{ago(0)}",

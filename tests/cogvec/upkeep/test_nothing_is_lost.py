@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from testkit import contents
 
 TWIN = "- 2020-01-01 [home]: Said twice.\n"
 CHORE = "- [x] Water the plants\n"
@@ -39,8 +40,8 @@ def run_until(cog, root, step):
     return next(calls) > step
 
 
-def entries(cog, root):
-    texts = (data.decode() for name, data in cog.files(root).items() if name.endswith(".md"))
+def entries(root):
+    texts = (data.decode() for name, data in contents(root).items() if name.endswith(".md"))
     lines = (line for text in texts for line in text.splitlines(keepends=True))
     return Counter(line for line in lines if line.startswith("- "))
 
@@ -58,19 +59,19 @@ def notes(cog):
 
 def test_a_kill_at_any_step_ends_as_an_unbroken_run_does(cog, write, tmp_path, notes):
     whole = write(notes)
-    before = entries(cog, whole)
+    before = entries(whole)
     cog.tidy(whole)
-    assert entries(cog, whole) == before
+    assert entries(whole) == before
     for step in count():
         root = write(notes, tmp_path / str(step))
         if not run_until(cog, root, step):
             break
-        assert entries(cog, root) >= before
+        assert entries(root) >= before
         run_until(cog, root, step % 4)  # the run that mends it may be killed too
-        assert entries(cog, root) >= before
+        assert entries(root) >= before
         trial = cog.tidy(root, apply=False)
         assert cog.tidy(root).diff == trial.diff
-        assert cog.files(root) == cog.files(whole)
+        assert contents(root) == contents(whole)
     assert step > 12
 
 
@@ -83,7 +84,7 @@ def test_a_person_may_write_at_any_step(cog, write, tmp_path, notes, is_killed):
 
     for step in count():
         root = write(notes, tmp_path / str(step))
-        expected = entries(cog, root) + Counter([TWIN, CHORE])
+        expected = entries(root) + Counter([TWIN, CHORE])
         if is_killed:
             if not run_until(cog, root, step):
                 break
@@ -93,7 +94,7 @@ def test_a_person_may_write_at_any_step(cog, write, tmp_path, notes, is_killed):
                 if not edited_during(cog, root, step, by_hand, patch):
                     break
         assert not cog.tidy(root).skipped
-        assert entries(cog, root) == expected
+        assert entries(root) == expected
     assert step > 8
 
 
@@ -108,14 +109,14 @@ def edited_during(cog, root, step, by_hand, patch):
 @pytest.mark.parametrize("cleared", [SOURCE, ARCHIVE])
 def test_a_person_may_clear_up_the_doubles_on_either_side(cog, write, notes, cleared):
     root = write({SOURCE: notes[SOURCE]})
-    before = entries(cog, root)
+    before = entries(root)
     run_until(cog, root, 4)
-    doubled = entries(cog, root) - before
+    doubled = entries(root) - before
     assert doubled[TWIN] == 2
     lines = (root / cleared).read_text().splitlines(keepends=True)
     (root / cleared).write_text("".join(s for s in lines if not (s in doubled and "[home]" in s)))
     cog.tidy(root)
-    assert entries(cog, root) == before
+    assert entries(root) == before
 
 
 @pytest.mark.parametrize(
@@ -129,9 +130,9 @@ def test_a_person_may_clear_up_the_doubles_on_either_side(cog, write, notes, cle
 def test_a_journal_that_cannot_be_followed_stops_its_move(cog, write, journal, cause):
     hidden = {".observations.md.moving": journal, ".observations.md.next": ""}
     root = write({"observations.md": cog.observations(60)} | hidden)
-    before = cog.files(root)
+    before = contents(root)
     assert cause in cog.tidy(root).skipped[0].cause
-    assert cog.files(root) == before
+    assert contents(root) == before
 
 
 def test_a_real_kill_between_the_archive_and_its_source(cog, write, tmp_path, notes):
@@ -148,10 +149,10 @@ sys.addaudithook(kill_before_the_source_changes)
 main(["housekeeping", "--apply", "--vault", sys.argv[1]])
 """
     assert subprocess.run([sys.executable, "-c", script, root]).returncode == -signal.SIGKILL
-    assert entries(cog, root) > entries(cog, whole)
+    assert entries(root) > entries(whole)
     cog.tidy(root)
     cog.tidy(whole)
-    assert cog.files(root) == cog.files(whole)
+    assert contents(root) == contents(whole)
 
 
 ENTRY = st.builds(
@@ -195,7 +196,7 @@ def test_entries_are_the_same_and_the_rest_stays_byte_for_byte(
     root = write({"observations.md": original}, tmp_path_factory.mktemp("vault"))
     run_until(cog, root, step)
     assert not cog.tidy(root).skipped
-    files = cog.files(root)
+    files = contents(root)
 
     rest, gone = files["observations.md"], Counter()
     for number, (text, is_entry) in enumerate(pieces):
@@ -217,4 +218,4 @@ def test_entries_are_the_same_and_the_rest_stays_byte_for_byte(
         )
     assert archived == gone
     assert not cog.tidy(root).diff
-    assert cog.files(root) == files
+    assert contents(root) == files
