@@ -1,12 +1,11 @@
 """`hooks install` and `hooks uninstall`."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from cogvec.cli.common import echo, echo_json, json_option, named_vault, vault_option, warn
+from cogvec.cli.common import echo, echo_json, json_option, named_vault, stacked, vault_option, warn
 from cogvec.home import Home
 from cogvec.hook.call import MAX_DEADLINE_SECONDS
 from cogvec.hook.hosts import EVENTS
@@ -23,27 +22,23 @@ def hooks() -> None:
     """Add cogvec to an agent's settings, or take it out."""
 
 
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.option(
-            "--agent",
-            type=click.Choice(list(EVENTS), case_sensitive=False),
-            default="claude",
-            help="Claude Code (default), Codex CLI or Gemini CLI.",
-        ),
-        click.option(
-            "--scope",
-            type=click.Choice(_SCOPES, case_sensitive=False),
-            default="user",
-            help="Your settings (default), the project's shared ones, or its private ones.",
-        ),
-        click.option("--dry-run", is_flag=True, help="Print the new settings, and change nothing."),
-        vault_option,
-        json_option,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_shared_options = stacked(
+    click.option(
+        "--agent",
+        type=click.Choice(list(EVENTS), case_sensitive=False),
+        default="claude",
+        help="Claude Code (default), Codex CLI or Gemini CLI.",
+    ),
+    click.option(
+        "--scope",
+        type=click.Choice(_SCOPES, case_sensitive=False),
+        default="user",
+        help="Your settings (default), the project's shared ones, or its private ones.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Print the new settings, and change nothing."),
+    vault_option,
+    json_option,
+)
 
 
 @hooks.command()

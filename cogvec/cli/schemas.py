@@ -2,10 +2,10 @@
 
 import shlex
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,7 @@ from cogvec.cli.common import (
     named_vault,
     open_core,
     progress_bar,
+    stacked,
     vault_option,
     warn,
 )
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from cogvec.schemas.views import Schema
     from cogvec_indexer.scan import Problem
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 SHOWN = 10
 _TYPICAL = 3
@@ -54,23 +54,24 @@ def name_skipped(problems: "Iterable[Problem]") -> None:
         warn(f"Skipped {problem.path}. {problem.cause}")
 
 
-def _change_options(command: Command) -> Command:
-    member = "A REF, NOTE, NOTE#Section, NOTE:LINE, schema or code path to add."
-    decorators: list[Callable[[Command], Command]] = [
-        click.option("--trigger", help="When the rule applies."),
-        click.option("--rule", help="What to do then."),
-        click.option("--summary", help='Both in one sentence: "Fires when TRIGGER: RULE".'),
-        click.option("--member", "members", metavar="REF", multiple=True, help=member),
-        click.option(
-            "--anchor", "anchors", metavar="GLOB", multiple=True, help="Fire on paths under this."
-        ),
-        click.option("--tag", "tags", metavar="TAG", multiple=True, help="Fire on this word."),
-        json_option,
-        vault_option,
-    ]
-    for decorate in reversed(decorators):
-        command = decorate(command)
-    return command
+_change_options = stacked(
+    click.option("--trigger", help="When the rule applies."),
+    click.option("--rule", help="What to do then."),
+    click.option("--summary", help='Both in one sentence: "Fires when TRIGGER: RULE".'),
+    click.option(
+        "--member",
+        "members",
+        metavar="REF",
+        multiple=True,
+        help="A REF, NOTE, NOTE#Section, NOTE:LINE, schema or code path to add.",
+    ),
+    click.option(
+        "--anchor", "anchors", metavar="GLOB", multiple=True, help="Fire on paths under this."
+    ),
+    click.option("--tag", "tags", metavar="TAG", multiple=True, help="Fire on this word."),
+    json_option,
+    vault_option,
+)
 
 
 @click.group()

@@ -1,20 +1,19 @@
 """What the eval commands share: their option types, and opening the suite that they name."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from cogvec.cli.common import index_with_progress, open_vault, vault_option
+from cogvec.cli.common import index_with_progress, open_vault, stacked, vault_option
 from cogvec_eval.names import QUALITY
 
 if TYPE_CHECKING:
     from cogvec_eval.suite import Suite
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 OUTPUT_FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
@@ -53,22 +52,18 @@ class Assignment(click.ParamType[tuple[str, float]]):
         return self.names.convert(name.strip(), param, ctx), number
 
 
-def suite_options(command: Command) -> Command:
-    decorators: list[Callable[[Command], Command]] = [
-        click.argument("suite", type=PATH, required=False),
-        click.option(
-            "--queries",
-            type=PATH,
-            metavar="FILE",
-            help="Labelled queries to use instead of a suite's. With no SUITE, they are put to "
-            "the current vault.  [default: queries.jsonl]",
-        ),
-        model_option,
-        vault_option,
-    ]
-    for decorate in reversed(decorators):
-        command = decorate(command)
-    return command
+suite_options = stacked(
+    click.argument("suite", type=PATH, required=False),
+    click.option(
+        "--queries",
+        type=PATH,
+        metavar="FILE",
+        help="Labelled queries to use instead of a suite's. With no SUITE, they are put to "
+        "the current vault.  [default: queries.jsonl]",
+    ),
+    model_option,
+    vault_option,
+)
 
 
 @contextmanager
