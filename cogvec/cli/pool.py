@@ -66,8 +66,7 @@ def post(as_json: bool, affects: tuple[str, ...], **texts: str) -> None:
         receipt = shared.post(author, Message(affects=", ".join(affects), detected=False, **texts))
     if as_json:
         return echo_json(receipt)
-    entry, outcome = receipt.entry, "Posted" if receipt.is_new else "Already posted"
-    return echo(f"{outcome}: {entry.instance} {entry.action}: {entry.topic}")
+    return echo(receipt.outcome())
 
 
 @pool.command("list")

@@ -34,6 +34,11 @@ class Receipt:
     entry: Entry
     is_new: bool
 
+    def outcome(self) -> str:
+        """One line for whoever posted."""
+        done = "Posted" if self.is_new else "Already posted"
+        return f"{done}: {self.entry.instance} {self.entry.action}: {self.entry.topic}"
+
 
 @dataclass(frozen=True)
 class Pool:

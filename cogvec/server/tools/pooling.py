@@ -35,9 +35,7 @@ def pool_post(desk: Desk, call: PoolPost) -> str:
     """Post as the caller."""
     message = Message(call.action, call.topic, call.summary, ", ".join(call.affects), call.blocks)
     with desk.pool() as pool:
-        receipt = pool.post(_author(desk), message)
-    entry, outcome = receipt.entry, "Posted" if receipt.is_new else "Already posted"
-    return f"{outcome}: {entry.instance} {entry.action}: {entry.topic}"
+        return pool.post(_author(desk), message).outcome()
 
 
 def _author(desk: Desk) -> Author:
