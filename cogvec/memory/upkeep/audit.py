@@ -16,7 +16,7 @@ from cogvec.memory.formats import SUMMARY_CHARS
 from cogvec.memory.upkeep.finished import is_closed
 from cogvec.memory.upkeep.glacier import archives_of
 from cogvec.memory.upkeep.linking import Mention, anchor_key, anchors, link_name, mentions
-from cogvec.memory.upkeep.notes import Notes, l0_of, summary_of
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.schemas.members import FOLDER as SCHEMAS
 from cogvec_indexer.entries import Entry, read_line
 from cogvec_indexer.layout import tier_of
@@ -59,9 +59,9 @@ def audit(notes: Notes, today: date) -> list[Finding]:
 def _summary(path: str, note: Note) -> Iterator[Finding]:
     limit = SUMMARY_CHARS["v2" if note.header.first("l0") else "v1"]
     # A schema opens with its summary, and `cogvec schema` reports one that does not.
-    if not summary_of(note) and not path.startswith(SCHEMAS):
+    if not note.summary and not path.startswith(SCHEMAS):
         yield Finding("missing-l0", path, 1, "no L0 summary")
-    elif (size := len(l0_of(note))) > limit:
+    elif (size := len(note.l0)) > limit:
         yield Finding("long-l0", path, 1, f"its L0 has {size} characters; the limit is {limit}")
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from cogvec.memory.upkeep.linking import link_name, mentions
-from cogvec.memory.upkeep.notes import Notes, summary_of
+from cogvec.memory.upkeep.notes import Notes
 from cogvec_indexer.layout import Domain, tier_of
 from cogvec_indexer.markup import HIDDEN
 from cogvec_indexer.parse import Note
@@ -98,7 +98,7 @@ def _glacier_table(notes: Notes) -> Table:
     for path in notes.written("glacier/"):
         note = notes.note(path)
         cells = [", ".join(note.header.values.get(key, [])) for key in _GLACIER_KEYS]
-        summary = note.header.first("summary") or summary_of(note)
+        summary = note.header.first("summary") or note.summary
         rows.append([path.partition("/")[2], *cells, summary])
     columns = ("File", "Domain", "Type", "Tags", "Date Range", "Entries", "Summary")
     return Table(notes.spelled("glacier/index.md"), "Glacier Index", columns, rows)
@@ -133,7 +133,7 @@ def _domain_table(notes: Notes, domain: Domain, domains: tuple[Domain, ...]) -> 
 
     index = notes.spelled(f"{domain.path}/INDEX.md")
     rows = [
-        [path.split("/", domain.path.count("/") + 1)[-1], summary_of(notes.note(path))]
+        [path.split("/", domain.path.count("/") + 1)[-1], notes.note(path).summary]
         for path in notes.written(f"{domain.path}/")
         if tier_of(path) == "warm" and owner(path) is domain
     ]

@@ -12,7 +12,6 @@ from cogvec.names import Names
 from cogvec_indexer.blocks import TooLargeError
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import read_file
-from cogvec_indexer.frontmatter import stated_summary
 from cogvec_indexer.layout import is_generated
 from cogvec_indexer.parse import Note, parse_note
 from cogvec_indexer.text import decode, is_binary
@@ -95,14 +94,3 @@ class Notes:
         before, after = self._before[path], self._drafts[path].lines
         old = f"a/{path}" if before else "/dev/null"
         return difflib.unified_diff(before, after, old, f"b/{path}", lineterm="")
-
-
-def l0_of(note: Note) -> str:
-    """The summary that a note states in one of Cog's ways, if any."""
-    comments = map(stated_summary, note.lines[: note.header.length + 5])
-    return note.header.first("l0") or next(filter(None, comments), "")
-
-
-def summary_of(note: Note) -> str:
-    """The summary that a note states in any way."""
-    return l0_of(note) or note.header.first("summary", "description")

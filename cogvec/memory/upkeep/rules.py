@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from cogvec.memory.upkeep.finished import is_completed, is_project, is_ticked
-from cogvec.memory.upkeep.notes import Notes, l0_of
+from cogvec.memory.upkeep.notes import Notes
 from cogvec.memory.upkeep.units import ITEM, Unit, find_units, opening_day
 from cogvec.memory.wording import SURROGATE
 from cogvec_indexer.layout import tier_of
@@ -167,7 +167,7 @@ def due_entries(notes: Notes, path: str, note: Note, rule: Rule, today: date) ->
 def _is_cog(notes: Notes, path: str, note: Note, entries: list[Unit]) -> bool:
     """A name is not enough: anyone may keep a `projects.md`."""
     folder = PurePosixPath(path.casefold()).parent.as_posix()
-    if l0_of(note) or any(domain.path == folder for domain in notes.domains):
+    if note.l0 or any(domain.path == folder for domain in notes.domains):
         return True
     marked = [u for u in entries if u.entry.tags or u.entry.fields.keys() & {"done", "last"}]
     return len(marked) > len(entries) / 2
