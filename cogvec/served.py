@@ -1,5 +1,6 @@
 """Which vaults an agent may be given: the one it is in, if trusted, and those attached to it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,8 +32,13 @@ def own_vault(home: Home, cwd: str, named: str = "", project_dir: str = "") -> P
     """The named vault, else the nearest one. A clone is a stranger's text until it is trusted."""
     if named:
         return locate_vault(named)
-    found = (nearest_vault(folder) for folder in (cwd, project_dir) if folder)
-    return next(filter(home.is_trusted, (Path(root).resolve() for root in found if root)), None)
+    return next(filter(home.is_trusted, nearest_vaults(cwd, project_dir)), None)
+
+
+def nearest_vaults(*folders: str) -> Iterator[Path]:
+    """The vault at or above each folder that has one, trusted or not."""
+    found = (nearest_vault(folder) for folder in folders if folder)
+    return (Path(root).resolve() for root in found if root)
 
 
 def attached_vaults(home: Home, places: list[Path], own: list[Path]) -> list[Served]:

@@ -8,11 +8,10 @@ from pathlib import Path
 from cogvec.attention.turn import Shelf
 from cogvec.conversations.archive import Archive
 from cogvec.core import Core, clear_errors
-from cogvec.discovery import nearest_vault
 from cogvec.home import Home
 from cogvec.pool.store import Pool
 from cogvec.schemas.anchors import Project
-from cogvec.served import Served, own_vault, served_vaults
+from cogvec.served import Served, nearest_vaults, own_vault, served_vaults
 from cogvec.server.tools.calls import Caller
 from cogvec_indexer.errors import CogvecError
 
@@ -90,8 +89,7 @@ class Desk:
         return served
 
     def _nearest(self) -> Path | None:
-        folders = filter(None, (self.caller.cwd, self.caller.project_dir))
-        return next((Path(root).resolve() for root in map(nearest_vault, folders) if root), None)
+        return next(nearest_vaults(self.caller.cwd, self.caller.project_dir), None)
 
 
 def _untrusted(root: Path) -> str:
