@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,14 @@ class Heading:
     depth: int
     start_line: int
     end_line: int
+
+    def line(self, clean: Callable[[str], str] = str) -> str:
+        """`## Title`, with the title passed through `clean`."""
+        return f"{'#' * self.depth} {clean(self.title)}"
+
+    def outline_line(self, clean: Callable[[str], str] = str) -> str:
+        """`## Title (3-7)`."""
+        return f"{self.line(clean)} ({self.start_line}-{self.end_line})"
 
 
 @dataclass(frozen=True)
@@ -97,9 +105,7 @@ def read_excerpt(catalog: Catalog, root: Path, target: str, level: int) -> Excer
     if level == CARD:
         text = shown.text
     elif level == SECTION:
-        text = "\n".join(
-            f"{'#' * h.depth} {h.title} ({h.start_line}-{h.end_line})" for h in outline
-        )
+        text = "\n".join(heading.outline_line() for heading in outline)
     else:
         lines = split_lines(decode(read_file(root / path)))
         text = "\n".join(lines[shown.start_line - 1 : shown.end_line])

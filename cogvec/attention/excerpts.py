@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cogvec.attention.blocks import Block
+from cogvec.attention.blocks import Block, title_of
 from cogvec.attention.cleaning import clean_text
 from cogvec.attention.conversation import key_of
 from cogvec.attention.focus import Focus
@@ -112,7 +112,7 @@ class Excerpts:
         shown = list(self._headings.values())
         shown.sort(key=lambda heading: (-sections.get(heading.title, 0), heading.depth))
         lines = [summary] * bool(summary) + [
-            f"{'#' * h.depth} {shorten(redact(h.title), 80)} ({h.start_line}-{h.end_line})"
+            h.outline_line(lambda title: shorten(redact(title), 80))
             for h in sorted(shown[:_MAX_HEADINGS], key=lambda heading: heading.start_line)
         ]
         if len(shown) > _MAX_HEADINGS:
@@ -156,7 +156,7 @@ class Excerpts:
 
     def _heading_lines(self, start: int, stop: int) -> list[Line]:
         headings = (self._headings[row] for row in range(start, stop) if row in self._headings)
-        return [Line(h.start_line, f"{'#' * h.depth} {redact(h.title)}") for h in headings]
+        return [Line(h.start_line, h.line(redact)) for h in headings]
 
     def _lines(self, row: int) -> list[Line]:
         """None if the agent has the very same passage from another note."""
@@ -185,8 +185,6 @@ class Excerpts:
         return [self._catalog.value(column, row) for column in columns]
 
     def _block(self, run: list[Line]) -> Block:
-        first, last = run[0], run[-1]
-        lines = f"{first.number}-{last.number}" if last.number > first.number else first.number
-        title = f"{self._cited}:{lines} {shorten(redact(first.heading), 100)}".rstrip()
+        title = title_of(self._cited, run[0].number, run[-1].number, run[0].heading)
         text = "\n".join(spaced(run))
         return Block(key_of(title, text), title, text, self._path, self._why, is_redacted=True)

@@ -48,7 +48,7 @@ def show(desk: Desk, call: Show) -> str:
         block = Block(path, title_of(place, first, last, "summary"), summary)
         return fitted([block], call.budget)
     if call.level == SECTION:
-        outline = [f"{_heading_line(h)} ({h.start_line}-{h.end_line})" for h in headings]
+        outline = [heading.outline_line(redact) for heading in headings]
         block = Block(path, title_of(place, first, last, "outline"), "\n".join(outline))
         return fitted([block], call.budget, ["It has no headings." * (not outline)])
     lines = (line for line in _lines(reader, rows, headings) if first <= line[0] <= last)
@@ -107,10 +107,6 @@ def _headings(reader: Reader, path: str) -> list[Heading]:
     return [heading for row, heading in headings.items() if row not in hidden]
 
 
-def _heading_line(heading: Heading) -> str:
-    return f"{'#' * heading.depth} {redact(heading.title)}"
-
-
 def _lines(reader: Reader, rows: list[int], headings: list[Heading]) -> Iterator[Line]:
     """In order. Each part of a very long line comes under that line's number."""
     waiting = headings[::-1]
@@ -118,7 +114,7 @@ def _lines(reader: Reader, rows: list[int], headings: list[Heading]) -> Iterator
         start, _ = reader.span(row)
         while waiting and waiting[-1].start_line <= start:
             if (heading := waiting.pop()).start_line < start:  # else the heading is the passage
-                yield heading.start_line, _heading_line(heading)
+                yield heading.start_line, heading.line(redact)
         yield from (line for line in enumerate(reader.text(row).split("\n"), start) if line[1])
 
 
