@@ -58,11 +58,7 @@ def _firings(shelf: Shelf, turn: Turn) -> list[Firing]:
         if not indexer.catalog.derive(schema_paths):
             return []
         library = Library(shelf.core)
-        documents = [
-            document
-            for document in library.active()
-            if document.inject and (not shelf.domains or document.domain in shelf.domains)
-        ]
+        documents = [each for each in library.active() if each.is_sendable(shelf.domains)]
         # Those already sent compete too, or a repeated prompt would fire the next few.
         firings = fire(library, indexer.model, documents, _cue(turn)) if documents else []
     return [firing for firing in firings if _key(shelf, firing.document) not in turn.sent]

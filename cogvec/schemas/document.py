@@ -25,6 +25,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]+(.*)")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}) ")
 _BARE_GLOB = re.compile(r"(?:[-:,] |\[)\*\*?[./]")
+_NO = re.compile(r"(?:false|no|off|never|0)\b", re.IGNORECASE)
 _YAML_COMMENT = re.compile(r"(?:^|\s)(#\s[^\"']*)$")
 
 
@@ -58,6 +59,10 @@ class Document:
         summary = self.summary
         return (summary.text, summary.trigger, summary.rule) if summary else ("", "", "")
 
+    def is_sendable(self, domains: Sequence[str]) -> bool:
+        """Whether an agent may have it. No `domains` means that the whole vault is shared."""
+        return self.inject and (not domains or self.domain in domains)
+
 
 def name_of(path: str) -> str:
     """The name of the schema in a file."""
@@ -89,7 +94,7 @@ def read_document(path: str, lines: list[str], needs_summary: bool = True) -> Do
         list(map(tidy_anchor, anchors)),
         split_tags(tags),
         [pointer for item in items if item and (pointer := read_pointer(item[1]))],
-        header.first("inject").casefold() not in ("false", "no", "off", "never", "0"),
+        not any(map(_NO.match, header.values.get("inject", []))),
         header.first("domain").casefold(),
     )
 

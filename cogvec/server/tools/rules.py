@@ -105,8 +105,7 @@ def _check_needs(call: SchemaWrite) -> None:
 def _open_schemas(shelf: Shelf) -> set[str]:
     with shelf.core.indexer.lock:
         documents = Library(shelf.core).documents.values()
-    shared = (d for d in documents if not shelf.domains or d.domain in shelf.domains)
-    return {document.path for document in shared if document.inject}
+    return {document.path for document in documents if document.is_sendable(shelf.domains)}
 
 
 def _open_candidates(desk: Desk, shelf: Shelf) -> list[discovery.Candidate]:

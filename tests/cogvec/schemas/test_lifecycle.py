@@ -135,6 +135,15 @@ def test_summaries_as_people_write_them(text):
     assert read_document("schemas/x.md", text.split("\n")).wording[1:] == ("we ship", "tag it")
 
 
+@pytest.mark.parametrize(
+    ("value", "is_sent"),
+    [("no (private)", False), ("False", False), ("[never]", False), ("now", True), ("", True)],
+)
+def test_a_rule_is_withheld_by_the_words_that_withhold_a_note(value, is_sent):
+    lines = ["---", f"inject: {value}", "---", "When we ship, tag it"]
+    assert read_document("schemas/x.md", lines).is_sendable(()) is is_sent
+
+
 def test_anchors_may_be_absolute_listed_or_from_the_working_folder(run, tmp_path, monkeypatch):
     for folder in (".git", "src"):
         (tmp_path / folder).mkdir()
