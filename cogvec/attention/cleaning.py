@@ -5,6 +5,7 @@ import re
 from cogvec.secrets import redact
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE
+from cogvec_indexer.entries import without_ended
 
 _REACH = 7_000  # characters; a long private key is shorter
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40}|-----END ")
@@ -15,6 +16,12 @@ def clean_text(catalog: Catalog, row: int) -> str:
     text = _visible(catalog, row)
     before = _beside(catalog, row, -1, across_lines=bool(_KEY_LINE.search(text)))
     return redact(text, before, _beside(catalog, row, 1, across_lines=False))
+
+
+def text_on(catalog: Catalog, row: int, day: int) -> str:
+    """Its clean text, less what had ended by `day`. It too keeps its number of lines."""
+    lines, end = clean_text(catalog, row).split("\n"), int(catalog.numbers["valid_until"][row])
+    return "\n".join(without_ended(line, day, end).rstrip() for line in lines)
 
 
 def _beside(catalog: Catalog, row: int, step: int, across_lines: bool) -> str:

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-from cogvec.attention.blocks import Block, frame
-from cogvec.attention.cleaning import clean_text
+from cogvec.attention.blocks import Block, frame, title_of
+from cogvec.attention.cleaning import text_on
 from cogvec.attention.prompts import is_small_talk, views_of
 from cogvec.attention.sendable import sendable
 from cogvec.core import Core
@@ -16,10 +16,8 @@ from cogvec.recall.filters import Filters
 from cogvec.recall.hits import WEAK
 from cogvec.recall.ranking import rank
 from cogvec.recall.weights import DEFAULT_WEIGHTS, weights_for
-from cogvec.secrets import redact
 from cogvec.served import Served, attached_vaults
 from cogvec_indexer.chunk import Chunk
-from cogvec_indexer.entries import without_ended
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.indexer import Progress
 
@@ -88,7 +86,7 @@ def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Fou
         sureness = confidences(asked, ranking, model).tolist()
         pairs = zip(ranking.rows, sureness, strict=True)
         chunks = [
-            (replace(catalog.chunk(row), uncommented=clean_text(catalog, row)), sure)
+            (replace(catalog.chunk(row), uncommented=text_on(catalog, row, filters.today)), sure)
             for row, sure in pairs
             if sure >= _FAINT
         ]
@@ -98,7 +96,7 @@ def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Fou
     for chunk, sure in chunks:
         lift = _WORTH_OF[importance_of(chunk)]
         newness = _NEWNESS * 0.5 ** (max(filters.today - chunk.last_day, 0) / _HALF_LIFE_DAYS)
-        if _odds(sure) + max(lift, 0) >= bar and (block := _block(chunk, prefix, filters)):
+        if _odds(sure) + max(lift, 0) >= bar and (block := _block(chunk, prefix)):
             found.append(_Found(_odds(sure) + lift + newness, block))
     return found
 
@@ -107,11 +105,9 @@ def _odds(confidence: float) -> float:
     return math.log(confidence / max(1 - confidence, 1e-6))
 
 
-def _block(chunk: Chunk, prefix: str, filters: Filters) -> Block | None:
-    lines = [without_ended(line, filters.today).rstrip() for line in chunk.visible.split("\n")]
-    text = "\n".join(lines).strip("\n")
+def _block(chunk: Chunk, prefix: str) -> Block | None:
+    text = chunk.visible.strip("\n")
     if not text or re.fullmatch("#+ .*", text):  # the title of an empty note says nothing
         return None
-    end = f"-{chunk.end_line}" if chunk.end_line > chunk.start_line else ""
-    title = f"{prefix}{chunk.path}:{chunk.start_line}{end} {redact(chunk.heading)}".strip()
+    title = title_of(prefix + chunk.path, chunk.start_line, chunk.end_line, chunk.heading)
     return Block(" ".join(text.casefold().split()), title, text)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date
 
 from cogvec_indexer.dates import DateError, Period, leading_date, parse_date
 
@@ -82,14 +83,17 @@ def mark_superseded(entries: list[Entry]) -> None:
         fact.superseded |= bool(fact.valid_until) and latest[fact.fields["key"]] > fact.valid_from
 
 
-def without_ended(line: str, day: int) -> str:
-    """A line without what is struck out, nor those of its several facts that ended before `day`."""
+def without_ended(line: str, day: int, valid_until: int = 0) -> str:
+    """A line without what is struck out, nor those of its several facts that ended before `day`.
+
+    `valid_until` is that of the entry which the line belongs to.
+    """
     facts = _SEPARATOR.split(line) if "until" in line.lower() else []
     if len(facts) > 1:
-        entries = (read_line(fact, fact, lambda _: None) or Entry() for fact in facts)
-        ended = [0 < entry.valid_until <= day for entry in entries]
-        line = "|".join(fact for fact, is_over in zip(facts, ended, strict=True) if not is_over)
-    return _STRUCK_WORDS.sub("", line)
+        ends = ((read_line(fact, fact, lambda _: None) or Entry()).valid_until for fact in facts)
+        pairs = zip(facts, ends, strict=True)
+        line = "|".join(_as_it_stood(fact, day, end) for fact, end in pairs if not 0 < end <= day)
+    return _STRUCK_WORDS.sub("", _as_it_stood(line, day, valid_until))
 
 
 def read_day(text: str, report: Report) -> Period | None:
@@ -101,6 +105,18 @@ def read_day(text: str, report: Report) -> Period | None:
         if any(character.isdigit() for character in text):
             report(str(error))
         return None
+
+
+def _as_it_stood(text: str, day: int, valid_until: int) -> str:
+    """What has ended since `day` was not yet struck out then."""
+    has_ended_since = day < valid_until <= date.today().toordinal()
+    return text.replace("~~", "") if has_ended_since and _is_struck(_unbulleted(text)) else text
+
+
+def _is_struck(text: str) -> bool:
+    """Whether all its words are struck out, but for those in brackets."""
+    rest = _STRUCK.sub("", text)
+    return rest != text and not re.search(r"\w", _ASIDE.sub("", _CHECKBOX.sub("", rest)))
 
 
 def _unbulleted(text: str) -> str:
@@ -162,10 +178,9 @@ def _record(text: str, report: Report) -> Entry | None:
 
 def _read_marks(entry: Entry, written: str, text: str, report: Report) -> None:
     marks: dict[str, str] = {}
-    unstruck = _STRUCK.sub("", text)
-    struck = unstruck != text and not re.search(r"\w", _ASIDE.sub("", _CHECKBOX.sub("", unstruck)))
+    struck = _is_struck(text)
     # On a line of several facts, a bracketed mark speaks for its own fact alone.
-    if struck or (unstruck == text and not _SEPARATOR.search(text)):
+    if struck or not (_STRUCK.search(text) or _SEPARATOR.search(text)):
         bracketed = _BRACKET_MARK.findall(text)
         if len(bracketed) == len(dict(bracketed)):
             marks = {word.lower().replace("since", "from"): day for word, day in bracketed}

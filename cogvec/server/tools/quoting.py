@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from cogvec.attention.blocks import HEADER, Block, length
-from cogvec.attention.cleaning import clean_text
+from cogvec.attention.cleaning import text_on
 from cogvec.attention.sendable import sendable
 from cogvec.attention.turn import Shelf
 from cogvec.secrets import redact
 from cogvec_indexer.chunk import PASSAGE
-from cogvec_indexer.entries import without_ended
 from cogvec_indexer.text import shorten
 
 _MAX_REMARKS = 4
@@ -52,8 +51,7 @@ class Reader:
 
     def text(self, row: int) -> str:
         """A passage, with as many lines as it has in the file."""
-        lines = clean_text(self.catalog, row).split("\n")
-        return "\n".join(without_ended(line, self._today).rstrip() for line in lines)
+        return text_on(self.catalog, row, self._today)
 
 
 def fitted(

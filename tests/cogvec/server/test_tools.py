@@ -200,6 +200,29 @@ def test_an_update_is_offered_and_then_ends_the_old_entry(write, tmp_path):
     assert re.findall(r"Postgres \d+", use("recall", query="staging database")) == ["Postgres 16"]
 
 
+@pytest.mark.parametrize(
+    "note",
+    [
+        "- ~~2020-01-05 [home]: Ana lives in Oslo~~ <!-- until:2020-06-30 -->\n",
+        "- ~~2020-01-05 [home]: Ana lives in Oslo,~~ <!-- until:2020-06-30 -->\n  by the fjord.\n",
+        "~~Ana lives in Oslo.~~ (until 2020-06)\n",
+        "### Ana (sister)\n~~Lives in Oslo (until 2020-06)~~ | nurse\nstatus: a | last: 2020-01\n",
+    ],
+    ids=["observation", "two lines", "prose", "entity"],
+)
+def test_what_is_struck_out_is_recalled_for_a_day_on_which_it_held(write, tmp_path, note):
+    never = (
+        "- ~~Ana lives in Rome~~\n- Ana lives in ~~Bern~~ a flat <!-- until:2020-06-30 -->\n"
+        "- ~~Ana lives in Lima~~ <!-- until:2999-01-01 -->\n"
+    )
+    use = agent(tmp_path, vault=str(write({"a.md": note, "b.md": never})))
+
+    def towns(day):
+        return re.findall("Oslo|Rome|Bern|Lima|~", use("recall", query="Ana lives", as_of=day))
+
+    assert [towns(day) for day in ("2020-06-30", "2020-07-01", "")] == [["Oslo"], [], []]
+
+
 def test_past_conversations_are_recalled_and_shown_only_when_asked(write, tmp_path):
     root, transcript = write({"a.md": "Pears are pruned in February."}), tmp_path / "talk.jsonl"
     said = "We moved the job queue to Postgres."
