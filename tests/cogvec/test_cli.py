@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from testkit import EXAMPLES, cli, cli_json
+from testkit import EXAMPLES, checked, cli, cli_json
 
 from cogvec import __version__
 from cogvec.cli import COMMANDS
@@ -44,6 +44,13 @@ def test_a_path_may_start_from_the_working_folder(write, monkeypatch):
     for path in ("vault/a/", root / "a/b.md"):
         found = cli("recall", "quinces", "--path", path, "--json", "--vault", root).stdout
         assert [hit["path"] for hit in json.loads(found)["hits"]] == ["a/b.md"]
+
+
+@pytest.mark.parametrize("command", ["show", "links", "related"])
+def test_a_path_outside_the_vault_is_refused(write, command):
+    root = write({"a.md": "Inside.", "../outside.md": "Quinces."})
+    refusal = checked(command, "../outside.md", "--vault", root, code=1)
+    assert ("outside the vault" in refusal.stderr, refusal.stdout) == (True, "")
 
 
 def test_json_hits_cite_lines_as_written():

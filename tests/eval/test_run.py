@@ -37,9 +37,8 @@ def test_labels_may_be_spelled_as_on_another_system(make_suite):
     suite = make_suite(NOTES, rows)
     arguments = ["--vault", suite / "vault", "eval", "run", "--queries", suite / "queries.jsonl"]
     assert "warning" not in checked(*arguments, "--fail-under", "R@1=1").stderr
-    assert (
-        "no label names a line" in checked(*arguments, "--fail-under=evidence@4k=0", code=1).stderr
-    )
+    refusal = checked(*arguments, "--fail-under=evidence@4k=0", code=1)
+    assert "no label names a line" in refusal.stderr
 
 
 def test_floors_gate_after_the_run_is_saved(suite, tmp_path):

@@ -82,6 +82,18 @@ def test_two_topics_in_one_template_are_two_clusters(write, tmp_path):
     assert scan(write, tmp_path, texts) == [[0, 1, 2, 3], [4, 5, 6, 7]]
 
 
+def test_twenty_notes_in_one_template_are_their_two_topics(write, tmp_path):
+    tables, loaves = ("refunds", "audits", "quotes"), ("rye", "spelt", "walnut")
+    migrations = [*MIGRATIONS, *MORE, *(f"A slow migration locked the {t} table." for t in tables)]
+    bread = [
+        *BREAD,
+        *(f"The {loaf} sourdough loaf needed a longer proof." for loaf in loaves),
+        *(f"Began a sourdough starter for the {loaf} bread." for loaf in loaves),
+    ]
+    texts = [TEMPLATE.format(*pair) for pair in enumerate(migrations + bread)]
+    assert scan(write, tmp_path, texts) == [list(range(10)), list(range(10, 20))]
+
+
 def test_entries_of_one_file_and_day_are_no_candidate(write, tmp_path):
     assert scan(write, tmp_path, ["".join(f"- 2026-03-01: {t}\n" for t in MIGRATIONS)]) == []
 
