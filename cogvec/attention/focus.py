@@ -24,12 +24,14 @@ from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats, Mask
 
 CO_ACTIVATION = 0.35  # also what a trigger adds, and the least that a pinned note has
+MAX_NOTES = 8  # that one turn sends something of
 
 _LINK, _LINK_CEILING, _MAX_LINKED = 0.3, 0.5, 3
 _CARRIED_ODDS = 3.0  # what a note's score of 1 adds to the log odds of its passages
 _FAINT = 0.02
 _PASSAGES = 30
 _RECENT_PROMPTS = 24
+_RECENT_ROWS = 15_000_000  # each recent prompt has a score for every row
 
 
 @dataclass
@@ -87,13 +89,13 @@ class Focus:
         if not is_idle:
             self._lift_domains(triggered)
         self._co_activate(leading)
-        self._follow_links(leading, views)
+        self._follow_links(leading[:MAX_NOTES], views)
         for call in self.calls.values():
             if call.score >= HOT and max(call.passages.values(), default=0) < WARM:
                 call.passages = self._best_within(call.path, views)
 
     def _weigh(self, view: str, earlier: list[str], triggered: dict[str, Mask]) -> None:
-        asked, before = self._evidence(view), list(map(self._evidence, earlier))
+        asked, before = self._evidence(view), [self._evidence(text, True) for text in earlier]
         in_domains = np.flatnonzero(np.any(list(triggered.values()), axis=0))
         lifted = {"trigger": in_domains, "schema": lifted_rows(self.shelf.core, view)}
         ranking = rank(asked, before, self.allowed, self._weights, self._model.lexicon, lifted)
@@ -104,7 +106,7 @@ class Focus:
         sureness = confidences(asked, ranking, self._model, prior)
         if required := required_terms(view, self._model):
             places = ranking.rows, self.catalog.note_of[ranking.rows]
-            sureness *= np.any([asked.holds(t, at) for t in required for at in places], axis=0)
+            sureness *= np.any([asked.words.holds(t, at) for t in required for at in places], 0)
         for row, path, sure in zip(rows, paths, sureness.tolist(), strict=False):
             if sure >= _FAINT:
                 call = self._raise(path, sure, "matches the prompt")
@@ -183,15 +185,17 @@ class Focus:
         paths = (resolve(names_in(self.catalog), name) for name in written)
         return list(dict.fromkeys(path for path in paths if path and self.has(path)))
 
-    def _evidence(self, text: str) -> Evidence:
-        """Kept, since the next few turns ask again about this prompt."""
-        known = self.catalog.derive(_recent_evidence)
-        found = known.pop(text, None) or Evidence(self.catalog, text, self._model.embed_query(text))
+    def _evidence(self, text: str, is_earlier: bool = False) -> Evidence:
+        """Kept for the next few turns, which can do without the vectors that came meanwhile."""
+        known, waiting = self.catalog.derive(_recent_evidence), len(self.catalog.pending())
+        found = known.pop(text, None)
+        if not (found and (is_earlier or found[0] == waiting)):
+            found = waiting, Evidence(self.catalog, text, self._model.embed_query)
         known[text] = found
-        if len(known) > _RECENT_PROMPTS:
+        if len(known) > min(_RECENT_PROMPTS, max(_RECENT_ROWS // (len(self.catalog) + 1), 8)):
             del known[next(iter(known))]
-        return found
+        return found[1]
 
 
-def _recent_evidence(_: object) -> dict[str, Evidence]:
+def _recent_evidence(_: object) -> dict[str, tuple[int, Evidence]]:
     return {}

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from cogvec.attention.blocks import HEADER, Block, length
 from cogvec.attention.conversation import HOT, WARM, Conversation
 from cogvec.attention.excerpts import Excerpts, Offer
-from cogvec.attention.focus import Call, Focus
+from cogvec.attention.focus import MAX_NOTES, Call, Focus
 
-_MAX_NOTES = 8
 _MAX_PASSAGES = 4  # of one note
 _SHORT_NOTE = 2_000
 _OUTLINE_ROOM = 220  # kept free for each note further down, so that the first leaves them some
@@ -42,7 +41,7 @@ class Parcel:
 
     def add_notes(self, wanted: list[Wanted]) -> None:
         """The text of a hot note, and the outline of a warm one. `wanted` has the best first."""
-        wanted = wanted[:_MAX_NOTES]
+        wanted = wanted[:MAX_NOTES]
         for place, each in enumerate(wanted, 1):
             reserved = min(_OUTLINE_ROOM * (len(wanted) - place), self._room // 2)
             if note := self._excerpts(each.focus, each.call.path, each.call.why):

@@ -5,8 +5,9 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from cogvec.recall.evidence import Evidence, Signals
+from cogvec.recall.evidence import Evidence
 from cogvec.recall.meaning import sample_of
+from cogvec.recall.signals import Signals
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.postings import Rows
@@ -21,13 +22,13 @@ _SAMPLE = 4_000
 
 def phrase_match(evidence: Evidence, rows: Rows) -> Floats:
     """The share of the prompt's weight that lies in word pairs which a passage repeats."""
-    catalog, rarities = evidence.catalog, evidence.rarities
+    catalog, rarities = evidence.catalog, evidence.words.rarities
     pairs = {
         pair: min(rarities.get(term, 0) for term in pair)
         for pair in list(pairwise(content_ids(evidence.text)))[:_MAX_QUERY_TOKENS]
     }
     pairs = {pair: weight for pair, weight in pairs.items() if weight}
-    holds = {term: evidence.holds(term, rows) for term in set(chain(*pairs))}
+    holds = {term: evidence.words.holds(term, rows) for term in set(chain(*pairs))}
     match = np.zeros(len(rows), np.float32)
     for place in np.flatnonzero(np.any([holds[a] & holds[b] for a, b in pairs], axis=0)):
         found = pairs.keys() & pairwise(content_ids(catalog.value("text", rows[place])))

@@ -77,17 +77,17 @@ def confidences(
 
 def clues(asked: Evidence, rows: Rows, model: Embedder) -> dict[str, Floats | float]:
     """What `WEIGHTS` weighs, for some passages."""
-    notes = asked.catalog.note_of[rows]
+    words, notes = asked.words, asked.catalog.note_of[rows]
     matched = np.zeros(len(rows), np.float32)
-    for term in sorted(asked.rarities, key=lambda term: len(asked.holders[term]))[:64]:
-        held = asked.holds(term, rows) | asked.holds(term, notes)
-        matched += held * min(asked.rarities[term], 1)
-    wanted = sum(min(rarity, 1) for rarity in asked.rarities.values()) or 1
+    for term in sorted(words.rarities, key=lambda term: len(words.holders[term]))[:64]:
+        held = words.holds(term, rows) | words.holds(term, notes)
+        matched += held * min(words.rarities[term], 1)
+    wanted = sum(min(rarity, 1) for rarity in words.rarities.values()) or 1
     small = _FEW_PASSAGES / (_FEW_PASSAGES + int(np.count_nonzero(asked.catalog.at(PASSAGE))))
     found: dict[str, Floats | float] = {
         "words": np.minimum(matched, 3) * matched / wanted,
-        "identifier": np.maximum(asked.identifiers[rows], asked.identifiers[notes]),
-        "length": (1 - small) * math.log(min(max(len(asked.rarities), 1), 10)),
+        "identifier": words.identifier(rows),
+        "length": (1 - small) * math.log(min(max(len(words.rarities), 1), 10)),
         "small_vault": small,
         "personal": float(bool(_PERSONAL.search(asked.text))),
         "bias": 1.0,
@@ -117,7 +117,7 @@ def _clues_of_meaning(
 
 def _scale_of(catalog: Catalog, model: Embedder) -> _Scale:
     """A few edits do not move a large vault's scale, so it is kept until its size is another."""
-    rows, known = catalog.derive(_embedded_passages), _scales.get(catalog)
+    rows, known = catalog.derive_with_vectors(_embedded_passages), _scales.get(catalog)
     slack = 0 if len(rows) < _QUICK_TO_MEASURE else len(rows) / 10
     if known is None or abs(known.passages - len(rows)) > slack:
         _scales[catalog] = known = _measure(catalog, rows, probes_of(model).vectors)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE
-from cogvec_indexer.postings import Rows, run_starts
+from cogvec_indexer.postings import Holders, Rows, run_starts
 from cogvec_indexer.vectors import Floats
 
 K1, B = 1.2, 0.75
@@ -23,7 +23,7 @@ class _Lengths:
         # Endless for what is no passage, which so scores nothing as one.
         self.passage_norms: Floats = np.full(size, np.inf, np.float32)
         self.passage_norms[passages] = _norms(own[passages])
-        starts = np.flatnonzero(catalog.numbers["level"] <= CARD)
+        starts = catalog.note_starts()
         totals = np.add.reduceat(own, starts)[catalog.at(CARD)[starts]] if size else own
         self.note_norms: Floats = np.zeros(size, np.float32)
         self.note_norms[cards] = _norms(totals)
@@ -33,15 +33,16 @@ class _Lengths:
             self.brevity[cards] = (logs.mean() - logs).clip(-2, 1)
 
 
-def bm25(catalog: Catalog, holders: Iterable[tuple[Rows, Floats]]) -> Floats:
+def bm25(catalog: Catalog, holders: Iterable[Holders], scale: float) -> Floats:
     """A score for each card and passage among its own level, from the holders of each term."""
     lengths, scores = catalog.derive(_Lengths), np.zeros(len(catalog), np.float32)
-    for rows, counts in holders:
+    for holding in holders:
+        rows, counts = holding[0].astype(np.intp), holding[1].astype(np.float32)
         notes, tf = _summed(catalog.note_of.take(rows), counts)
-        gain = rarity(len(notes), lengths.notes) * (K1 + 1)
+        gain = rarity(len(notes), lengths.notes) * (K1 + 1) * scale
         scores[notes] += gain * tf / (tf + lengths.note_norms.take(notes))
         norms = lengths.passage_norms.take(rows)
-        gain = rarity(int(np.count_nonzero(norms < np.inf)), lengths.passages) * (K1 + 1)
+        gain = rarity(int(np.count_nonzero(norms < np.inf)), lengths.passages) * (K1 + 1) * scale
         np.add.at(scores, rows, gain * counts / (counts + norms))
     return scores
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from cogvec.recall.signals import Signals, best
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD, PASSAGE, SECTION
 from cogvec_indexer.postings import Rows
-from cogvec_indexer.vectors import Floats
+from cogvec_indexer.vectors import Floats, Mask
 
 _SAMPLE = 400
 _MIN_SPREAD = 0.01
@@ -22,7 +23,7 @@ class Meaning:
 
     def __init__(self, catalog: Catalog, vector: Floats) -> None:
         self.catalog, self.vector = catalog, vector
-        cosines = [sample @ vector for sample in catalog.derive(_samples)]
+        cosines = [sample @ vector for sample in catalog.derive_with_vectors(_samples)]
         self.scales = [
             (float(c.mean()), max(float(c.std()), _MIN_SPREAD)) if len(c) else (0.0, 1.0)
             for c in cosines
@@ -38,7 +39,27 @@ class Meaning:
         cosines: Floats = (self.catalog.vectors.get(distinct) @ self.vector)[places]
         return cosines
 
-    def scores(self, rows: Rows, level: int) -> Floats:
+    def signals(self, rows: Rows) -> Signals:
+        """Each signal's value for some passages."""
+        return {
+            "passage_meaning": self._scores(rows, PASSAGE),
+            "section_meaning": self._scores(self.catalog.section_of[rows], SECTION),
+            "note_meaning": self._scores(self.catalog.note_of[rows], CARD),
+        }
+
+    def candidates(self, allowed: Mask, count: int) -> list[Rows]:
+        """The nearest passages, and those without a vector whose section or note is near."""
+        catalog, search = self.catalog, self.catalog.vectors.search
+        found, waiting = [search(self.vector, count, allowed)], catalog.pending()
+        if len(waiting := waiting[allowed[waiting]]):
+            above = np.stack([catalog.section_of[waiting], catalog.note_of[waiting]])
+            is_above = np.zeros(len(catalog), bool)
+            is_above[above] = True
+            waiting = waiting[np.isin(above, search(self.vector, count, is_above)).any(axis=0)]
+            found.append(best(waiting, self.cosines(waiting), count))
+        return found
+
+    def _scores(self, rows: Rows, level: int) -> Floats:
         """Z-scores of rows of one level. With no vector to go by, a row counts as average."""
         (mean, spread), cosines = self.scales[level], self.cosines(rows)
         return np.where(cosines, (cosines - mean) / spread, 0).astype(np.float32)

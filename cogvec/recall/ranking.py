@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogvec.recall.closeup import phrase_match, token_match
-from cogvec.recall.evidence import Evidence, Signals, blend
+from cogvec.recall.evidence import Evidence
+from cogvec.recall.signals import Signals, blend
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.markup import plain
 from cogvec_indexer.postings import Rows

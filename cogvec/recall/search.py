@@ -28,17 +28,17 @@ def search(core: Core, request: Request) -> Hits:
     turns = [text for text in request.history if text.strip()] if weights["history"] else []
     prompts = [text[:MAX_QUERY_CHARS] for text in (*turns[-HISTORY_TURNS:], request.query)]
     reranker = load_reranker(core.config.reranker or DEFAULT_RERANKER) if request.rerank else None
-    vectors: list[Floats | None] = [None] * len(prompts)
+    vectors: dict[str, Floats] = {}
     try:
-        vectors = [model.embed_query(text) for text in prompts]
+        vectors = {text: model.embed_query(text) for text in prompts}
     except ModelError as error:
         if request.mode == "vector":
             raise
         notices.append(f"Searching by keyword alone. {error}")
     with indexer.lock:
         catalog = indexer.catalog
-        *earlier, asked = (Evidence(catalog, t, v) for t, v in zip(prompts, vectors, strict=True))
-        is_lifting = weights.get("schema") and asked.meaning
+        *earlier, asked = (Evidence(catalog, text, vectors.get) for text in prompts)
+        is_lifting = weights.get("schema") and vectors
         allowed, pool = request.filters.allowed(catalog), max(POOL, request.k)
         lifted = {"schema": lifted_rows(core, request.query)} if is_lifting else {}
         while True:

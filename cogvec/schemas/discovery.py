@@ -154,7 +154,7 @@ def _covered(groups: list[list[Member]], schemas: list[list[Member]]) -> set[int
 
 def _state(core: Core) -> str:
     with core.indexer.lock:
-        return core.indexer.catalog.derive(_digest)
+        return core.indexer.catalog.derive_with_vectors(_digest)
 
 
 def _digest(catalog: Catalog) -> str:

@@ -102,7 +102,7 @@ class Library:
 
     def holdings(self, document: Document) -> Holdings:
         """A schema's own members."""
-        known = self.catalog.derive(_holdings)
+        known = self.catalog.derive_with_vectors(_holdings)
         if document not in known:
             known[document] = _locate(self.catalog, document)
         return known[document]

@@ -140,6 +140,6 @@ def _holders(catalog: Catalog, marks: tuple[int, ...], scope: str) -> tuple[Rows
     """The entries, sections or notes that hold any of the marks, and how many each holds."""
     allowed, found = catalog.derive(outside_schemas), [np.zeros(0, np.intp)]
     for mark in marks:
-        rows = catalog.holders(mark)[0]
+        rows = catalog.holders(mark)[0].astype(np.intp)
         found.append(np.unique(_head_of(catalog, rows[allowed[rows]], scope)))
     return np.unique(np.concatenate(found), return_counts=True)

@@ -1,10 +1,10 @@
 """Keeps one vault's index in step with its files, in the background."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import pyarrow as pa
 import watchfiles
@@ -117,8 +117,7 @@ class Keeper:
             log.info("Serving %s with %s.", self.core.root, indexer.model.name)
         if (listing := indexer.listing) is not self._listing:
             self._listing = listing
-            others = listing.signatures.keys() - listing.notes.keys()
-            self._folders = {str(self.core.root), *(p for p in others if Path(p).is_dir())}
+            self._folders = {str(self.core.root), *filter(os.path.isdir, listing.unsure)}
         self._refreshed.set()
 
     def _embed(self) -> None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cogvec_indexer.chunk import CARD, PASSAGE, SECTION, Chunk
-from cogvec_indexer.postings import Postings, Rows
+from cogvec_indexer.postings import Holders, Postings, Rows
 from cogvec_indexer.store import CHUNKS_READ
 from cogvec_indexer.vectors import Mask, VectorIndex
 
@@ -48,6 +48,7 @@ class Catalog:
         self._tokens: list[tuple[int, NDArray[np.int32], NDArray[np.int32]]] = []
         self._columns: dict[str, pa.ChunkedArray] = {}  # asking the table each time is slow
         self._derived: dict[Callable[[Catalog], Any], Any] = {}
+        self._with_vectors: dict[Callable[[Catalog], Any], Any] = {}
         self._loaded = len(rows)
         self._of_loaded: dict[Hashable, Any] = {}
         self._of_later: dict[Hashable, Any] = {}
@@ -85,7 +86,7 @@ class Catalog:
             self._append(without_terms(rows))
             self.unsettled.append(rows)
             self._of_later = {}
-        self._derived = {}
+        self._derived, self._with_vectors = {}, {}
 
     def _append(self, rows: pa.Table) -> None:
         first, level = len(self), rows["level"].to_numpy()
@@ -100,13 +101,13 @@ class Catalog:
         self._tokens.append((first, tokens.offsets.to_numpy(), tokens.values.to_numpy()))
         self.table = pa.concat_tables([self.table, rows.drop_columns(["length", "tokens"])])
         self._columns = dict(zip(self.table.column_names, self.table.columns, strict=True))
-        self.live = np.append(self.live, np.ones(len(rows), bool))
-        self.lengths = np.append(self.lengths, rows["length"].to_numpy().astype(np.float32))
-        self.note_of = np.append(self.note_of, np.maximum.accumulate(numbers * (level <= CARD)))
+        self.live = _extended(self.live, np.ones(len(rows), bool))
+        self.lengths = _extended(self.lengths, rows["length"].to_numpy())
+        self.note_of = _extended(self.note_of, np.maximum.accumulate(numbers * (level <= CARD)))
         sections = np.maximum.accumulate(numbers * (level <= SECTION))
-        self.section_of = np.append(self.section_of, sections)
+        self.section_of = _extended(self.section_of, sections)
         for name in _NUMBERS:
-            self.numbers[name] = np.append(self.numbers[name], rows[name].to_numpy())
+            self.numbers[name] = _extended(self.numbers[name], rows[name].to_numpy())
 
     def fill(self, keys: NDArray[np.int64], vectors: NDArray[np.float16]) -> None:
         """Give each row that waits for one of `keys` its vector."""
@@ -115,27 +116,44 @@ class Catalog:
         places = places.fill_null(-1).to_numpy()
         if (found := places >= 0).any():
             self.vectors.put(waiting[found], vectors[places[found]])
-            self._derived = {}
+            self._with_vectors = {}
 
     def pending(self) -> Rows:
         """The rows without a vector."""
-        return self.derive(_pending)
+        return self.derive_with_vectors(_pending)
 
-    def holders(self, term: int) -> tuple[Rows, NDArray[np.float32]]:
-        """The live rows that hold a term, in order, and its count in each."""
+    def holders(self, term: int) -> Holders:
+        """The live ones."""
         rows, counts = self.postings.find(term)
-        live = self.live.take(rows)
-        return (rows, counts) if live.all() else (rows[live], counts[live])
+        starts, stops = rows.searchsorted(self.derive(_dead_runs))
+        if not len(dead := _spanned(starts, stops)):
+            return rows, counts
+        return np.delete(rows, dead), np.delete(counts, dead)
+
+    def note_starts(self) -> Rows:
+        """The first row of each note, dead or live."""
+        return self.derive(_note_bounds)[:-1]
+
+    def rows_of(self, notes: Rows) -> Rows:
+        """All rows of the notes at some places in `note_starts`."""
+        bounds = self.derive(_note_bounds)
+        return _spanned(bounds[notes], bounds[notes + 1])
 
     def at(self, level: int) -> Mask:
         """Which rows are live and of this level."""
         return self.derive(_levels)[level]
 
     def derive(self, build: "Callable[[Catalog], T]") -> T:
-        """`build(self)`, kept until the catalog next changes."""
+        """`build(self)`, kept until the rows next change."""
         if build not in self._derived:
             self._derived[build] = build(self)
         return cast("T", self._derived[build])
+
+    def derive_with_vectors(self, build: "Callable[[Catalog], T]") -> T:
+        """The same, but kept only until more vectors come."""
+        if build not in self._with_vectors:
+            self._with_vectors[build] = build(self)
+        return cast("T", self._with_vectors[build])
 
     def derive_parts(self, build: Callable[..., T], *settings: Hashable) -> list[T]:
         """`build(rows, first_row, *settings)` for the rows loaded first, then for the rest.
@@ -195,6 +213,33 @@ def _listed(rows: pa.Table, first: int, column: str) -> list[tuple[int, tuple[st
 
 def _chunk_columns(catalog: Catalog) -> pa.Table:
     return catalog.table.select(_CHUNK_FIELDS)
+
+
+def _extended(column: NDArray[Any], more: NDArray[Any]) -> NDArray[Any]:
+    """`np.append`, into room kept behind the column, so that an edit does not copy it."""
+    size, room = len(column) + len(more), column.base
+    if not len(column) or room is None or len(room) < size:
+        room = np.empty(size + size // 8 + 1_000, column.dtype)
+        room[: len(column)] = column
+    room[len(column) : size] = more
+    return room[:size]
+
+
+def _spanned(starts: Rows, stops: Rows) -> Rows:
+    """The numbers in each of some ranges."""
+    sizes = stops - starts
+    numbers: Rows = np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+    return numbers
+
+
+def _note_bounds(catalog: Catalog) -> Rows:
+    return np.append(np.flatnonzero(catalog.numbers["level"] <= CARD), len(catalog))
+
+
+def _dead_runs(catalog: Catalog) -> NDArray[np.uint32]:
+    """Where each run of dead rows starts, and where it stops."""
+    edges = np.flatnonzero(np.diff(catalog.live, prepend=True, append=True))
+    return edges.astype(np.uint32).reshape(-1, 2).T
 
 
 def _pending(catalog: Catalog) -> Rows:

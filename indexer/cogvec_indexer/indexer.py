@@ -20,7 +20,7 @@ from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.progress import Progress
 from cogvec_indexer.scan import Listing, Problem, Scanner
 from cogvec_indexer.store import DamagedStoreError, Keys, Store, import_lancedb
-from cogvec_indexer.writer import Writer, differing, recipe
+from cogvec_indexer.writer import Versions, Writer, differing, recipe
 from cogvec_models import Embedder, ModelError
 
 __all__ = ["Indexer", "Progress"]
@@ -43,6 +43,7 @@ class Indexer:
         self.lock = threading.RLock()
         self.listing = Listing()
         self._catalog: Catalog | None = None
+        self._mirrored = Listing()  # the last one that the catalog matched, note for note
         self._stamp = ""  # of the store, when it last held just what the catalog does
         self._saved: object = None  # the state that the checkpoint has
         self._refreshing = threading.RLock()
@@ -158,39 +159,52 @@ class Indexer:
                 return
 
     def _refresh(self, listing: Listing, progress: Progress | None, reload: bool) -> Counter[str]:
-        method = recipe(self.model, listing.domains)
-        wanted = {path: f"{method}:{content}" for path, content in listing.digests.items()}
-        catalog = None if reload else self._catalog
-        if catalog is not None and catalog.versions == wanted:
-            return Counter()
+        catalog, is_current = None if reload else self._catalog, True
+        edited = None if catalog is None else listing.edited_since(self._mirrored)
         if catalog is None and not reload:
-            catalog, is_in_step = self._saved_catalog()
-            if catalog is not None and is_in_step and catalog.versions == wanted:
-                self._catalog = catalog
-                return Counter()
-        import_lancedb()
-        with self.store.lock:
-            held = catalog.versions if catalog else {}
-            is_in_step = catalog is not None and self._stamp == self.store.stamp()
-            stored = held if is_in_step else self.store.versions()
-            writer = Writer(self.store, self.scanner.root, self.model, listing.domains)
-            paths = differing(stored, wanted)
-            counts = writer.write(paths, stored, wanted, progress)
-            stale = paths if is_in_step else differing(held, wanted)
-            if catalog is None or catalog.is_worn or len(stale) > _MAX_UPDATED_NOTES:
-                catalog = self._load()
-            elif stale:
-                rows = self.store.chunks(stale)
-                vectors = self.store.vectors(rows["key"].to_numpy())
+            catalog, is_current = self._saved_catalog()
+        held, wanted = self._versions(catalog, listing, edited)
+        stale, counts = differing(held, wanted), Counter[str]()
+        self._mirrored = Listing()
+        if catalog is None or stale or not is_current:
+            import_lancedb()
+            with self.store.lock:
+                if catalog is None or self._stamp != self.store.stamp():
+                    held, wanted = self.store.versions(), self._versions(None, listing, None)[1]
+                writer = Writer(self.store, self.scanner.root, self.model, listing.domains)
+                counts = writer.write(held, wanted, progress)
+                catalog = self._updated(catalog, stale)
                 with self.lock:
-                    catalog.update(stale, rows)
-                    catalog.fill(*vectors)
-            with self.lock:
-                self._catalog = catalog
-            if self._is_cluttered(_MAX_CLUTTER):
-                self.store.upkeep()
-            self._stamp = self.store.stamp()
+                    self._catalog = catalog
+                if self._is_cluttered(_MAX_CLUTTER):
+                    self.store.upkeep()
+                self._stamp = self.store.stamp()
+        self._catalog = catalog
+        # A note can change between the scan and its reading.
+        if all(catalog.versions.get(path) == wanted.get(path) for path in stale):
+            self._mirrored = listing
         return counts
+
+    def _versions(
+        self, catalog: Catalog | None, listing: Listing, paths: list[str] | None
+    ) -> tuple[Versions, Versions]:
+        """What the catalog holds and what it should, of some notes or of all."""
+        method, digests = recipe(self.model, listing.domains), listing.digests
+        held = catalog.versions if catalog else {}
+        if paths is not None:
+            held, digests = ({path: some[path] for path in paths} for some in (held, digests))
+        return held, {path: f"{method}:{content}" for path, content in digests.items()}
+
+    def _updated(self, catalog: Catalog | None, stale: list[str]) -> Catalog:
+        if catalog is None or catalog.is_worn or len(stale) > _MAX_UPDATED_NOTES:
+            return self._load()
+        if stale:
+            rows = self.store.chunks(stale)
+            vectors = self.store.vectors(rows["key"].to_numpy())
+            with self.lock:
+                catalog.update(stale, rows)
+                catalog.fill(*vectors)
+        return catalog
 
     def _saved_catalog(self) -> tuple[Catalog | None, bool]:
         """What an earlier process left, and whether the store still holds just that."""

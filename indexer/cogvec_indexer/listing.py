@@ -30,12 +30,26 @@ class Listing:
     # For those places, the note that each plain file is, and what each folder holds.
     notes: dict[str, str] = field(default_factory=dict)
     contents: dict[str, int] = field(default_factory=dict)
+    # The places that are looked at even if nothing wrote to them: all but the settled notes.
+    unsure: set[str] = field(default_factory=set)
 
-    def changed_places(self) -> list[str] | None:
-        """None if something has come or gone. Runs on each query, so the loops are in C."""
+    def changed_places(self, written: list[str] | None = None) -> list[str] | None:
+        """None if something has come or gone. `written` has all notes that may have changed.
+
+        It runs on each query, so the loops are in C.
+        """
+        known = self.signatures
+        if written is not None:
+            known = {place: known[place] for place in (*self.unsure, *written) if place in known}
         try:
-            now = list(map(signature_of, map(os.stat, self.signatures)))
+            now = list(map(signature_of, map(os.stat, known)))
         except OSError:
             return None
-        differs = map(ne, now, self.signatures.values())
-        return None if any(map(signature, self.missing)) else [*compress(self.signatures, differs)]
+        differs = map(ne, now, known.values())
+        return None if any(map(signature, self.missing)) else [*compress(known, differs)]
+
+    def edited_since(self, earlier: "Listing") -> list[str] | None:
+        """The notes with another digest. None unless both come from the same walk."""
+        if self.notes is not earlier.notes:
+            return None
+        return [*compress(self.digests, map(ne, self.digests.values(), earlier.digests.values()))]

@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Rows = NDArray[np.intp]
+Holders = tuple[NDArray[np.uint32], NDArray[np.uint8]]
+"""The rows that hold a term, in order, and its count in each."""
 
 
 class Block(NamedTuple):
@@ -28,8 +30,8 @@ class Block(NamedTuple):
         starts = run_starts(terms)
         return cls(terms[starts], np.append(starts, len(terms)), pairs.astype(np.uint32), counts)
 
-    def find(self, term: int) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
-        """The rows that hold a term, and its count in each."""
+    def find(self, term: int) -> Holders:
+        """Without a copy."""
         at = int(self.terms.searchsorted(np.uint32(term)))
         is_known = at < len(self.terms) and self.terms[at] == term
         span = slice(self.offsets[at], self.offsets[at + is_known])
@@ -57,11 +59,12 @@ class Postings:
             pairs.sort()
             self.first = Block.of(pairs)
 
-    def find(self, term: int) -> tuple[Rows, NDArray[np.float32]]:
-        """The rows that hold a term, in order, and its count in each."""
+    def find(self, term: int) -> Holders:
+        """Dead rows are among them."""
         first, later = self.first.find(term), self._later.find(term)
-        rows, counts = [first[0], later[0]], [first[1], later[1]]
-        return np.concatenate(rows, dtype=np.intp), np.concatenate(counts, dtype=np.float32)
+        if not len(later[0]):
+            return first
+        return np.append(first[0], later[0]), np.append(first[1], later[1])
 
 
 def run_starts(values: NDArray[np.integer[Any]]) -> Rows:

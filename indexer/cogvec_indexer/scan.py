@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from pathlib import Path
 
 from cogvec_indexer.errors import CogvecError
@@ -13,6 +14,7 @@ from cogvec_indexer.files import (
     signature,
     write_atomically,
 )
+from cogvec_indexer.journal import Journal
 from cogvec_indexer.listing import Listing, Problem
 from cogvec_indexer.walk import SUFFIXES, UNSETTLED, Memo, Walk
 
@@ -28,6 +30,8 @@ __all__ = [
     "signature",
 ]
 
+JOURNAL_NOTES = 500  # asking after fewer takes a millisecond or two
+
 
 class Scanner:
     """Walks a vault, reading only the files that changed since the last walk."""
@@ -40,15 +44,21 @@ class Scanner:
         self._memo = _load_memo(memo_file)
         self._saved = self._memo
         self._last: Listing | None = None
+        self._journal: Journal | None = None
 
     def scan(self) -> Listing:
         """The current listing: the very same object as last time if nothing changed."""
-        if self._last and (changed := self._last.changed_places()) is not None:
-            if not changed:
-                return self._last
+        journal, self._journal = self._journal, None  # what it told is lost if this fails
+        if last := self._last:
+            if (not journal or journal.is_broken) and len(last.notes) > JOURNAL_NOTES:
+                journal = Journal(set(map(os.path.dirname, last.notes)))
+            changed = last.changed_places(journal.written() if journal else None)
+            if changed == []:
+                self._journal = journal
+                return last
             walk = Walk(self.root, self._may_leave, self._memo)
-            if walk.revise(self._last, changed):
-                self._last, self._memo = walk.listing, walk.memo
+            if changed and walk.revise(last, changed):
+                self._last, self._memo, self._journal = walk.listing, walk.memo, journal
                 return walk.listing
         if not self.root.is_dir():
             raise CogvecError(f"The vault folder {self.root} is gone. Its index is kept as it was.")

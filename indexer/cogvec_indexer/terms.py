@@ -31,6 +31,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _STROKES = str.maketrans("đĐłŁøØ", "dDlLoO")
 _HASH = re.compile(r"[0-9a-f]{8,64}")
+_PLAIN = re.compile(r"""[(*"`\[]*(?![A-Fa-f]{8})([A-Za-z][a-z]*)[.,;:!?)*"`\]\\]*""")
 _VERSION = re.compile(r"v\d+\.[\d.]+")
 
 
@@ -66,6 +67,9 @@ def query_terms(query: str) -> list[Term]:
 @lru_cache(maxsize=20_000)
 def terms_of(word: str) -> tuple[Term, ...]:
     """The terms in a run of text without spaces."""
+    if plain := _PLAIN.fullmatch(word):  # as most are; the rules below would give the same
+        folded = plain[1].lower()
+        return (Term(_stemmer().stemWord(folded), False, folded in STOP_WORDS),)
     if not word.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", word))
         word = unicodedata.normalize("NFC", bare).translate(_STROKES)
@@ -91,9 +95,13 @@ def _characters(run: str) -> Iterator[Term]:
     yield from (Term(a + b) for a, b in pairwise(run))
 
 
+def _stemmer() -> Stemmer.Stemmer:
+    """It holds state, so threads cannot share one. It is cheap to make."""
+    return Stemmer.Stemmer("english", 0)
+
+
 def _token_terms(token: str) -> Iterator[Term]:
-    # A stemmer holds state, so threads cannot share one. It is cheap to make.
-    stem = Stemmer.Stemmer("english", 0).stemWord
+    stem = _stemmer().stemWord
     token = token[1:] if _VERSION.fullmatch(token) else token
     parts = _WORD.findall(token)
     for part in parts:

@@ -51,10 +51,11 @@ class Walk:
         """Take in edits to known notes without a walk. False if anything else has changed."""
         digests, signatures = last.digests.copy(), last.signatures.copy()
         self.listing = replace(last, digests=digests, signatures=signatures, problems=[])
+        self.listing.unsure = last.unsure.copy()
         self.memo = self.known.copy()
         for place in changed:
             if place in last.notes:
-                self.note(place, last.notes[place])
+                self.plain_note(place, last.notes[place])
             elif place not in last.contents or not self.holds_the_same(place):
                 return False
         is_clean = not self.listing.problems
@@ -66,7 +67,7 @@ class Walk:
         self.watch(folder)
         try:
             with os.scandir(folder) as found:
-                return _contents(found) == self.listing.contents[folder]
+                return _contents(folder, found) == self.listing.contents[folder]
         except OSError:
             return False
 
@@ -84,9 +85,7 @@ class Walk:
                 if not rules.ignores(f"{base}/{name}/"):
                     self.folder(folder / name, f"{prefix}{name}/", rules, source)
             elif name.lower().endswith(SUFFIXES) and not rules.ignores(f"{base}/{name}"):
-                self.note(child.path, prefix + name)
-                if prefix + name in self.listing.digests:
-                    self.listing.notes[child.path] = prefix + name
+                self.plain_note(child.path, prefix + name)
 
     def children(self, folder: Path, prefix: str) -> dict[str, os.DirEntry[str]]:
         """None for a folder that was walked already, or cannot be read."""
@@ -99,13 +98,14 @@ class Walk:
                 raise OSError(0, f"over {MAX_FOLDER_DEPTH} folders deep")
             with os.scandir(folder) as found:
                 children = {child.name: child for child in found}
+            contents = _contents(folder, children.values())
         except OSError as error:
             if not prefix:
                 raise CogvecError(f"Cannot read the vault {folder}: {error.strerror}.") from error
             self.report(prefix, error.strerror)
             return {}
         if not folder.is_symlink():
-            self.listing.contents[str(folder)] = _contents(children.values())
+            self.listing.contents[str(folder)] = contents
         return children
 
     def link(self, link: Path, path: str, rules: Rules) -> None:
@@ -129,6 +129,13 @@ class Walk:
                 self.folder(link, f"{path}/", rules, link)
             else:
                 self.note(str(link), path)
+
+    def plain_note(self, file: str, path: str) -> None:
+        self.note(file, path)
+        if path in self.listing.digests:
+            self.listing.notes[file] = path
+            if self.listing.signatures.get(file) != UNSETTLED:
+                self.listing.unsure.discard(file)
 
     def note(self, file: str, path: str) -> None:
         if (printable := path.encode("utf-8", "replace").decode()) != path:
@@ -169,6 +176,7 @@ class Walk:
             if abs(time.time_ns() - seen[1]) < tick:
                 seen = UNSETTLED
             self.listing.signatures[str(path)] = seen
+            self.listing.unsure.add(str(path))
         else:
             self.listing.missing.add(str(path))
         return seen
@@ -178,10 +186,12 @@ class Walk:
         self.listing.problems.append(Problem(name, cause or "cannot be read"))
 
 
-def _contents(children: Iterable[os.DirEntry[str]]) -> int:
-    return hash(
-        frozenset((c.name, c.is_symlink(), c.is_dir(follow_symlinks=False)) for c in children)
-    )
+def _contents(folder: str | Path, children: Iterable[os.DirEntry[str]]) -> int:
+    """Which folder it is, and what it holds but for files of no interest, such as swap files."""
+    kinds = ((c.name, c.is_symlink(), c.is_dir(follow_symlinks=False)) for c in children)
+    read = (*SUFFIXES, *IGNORE_FILES)
+    held = frozenset(k for k in kinds if k[1] or k[2] or k[0].lower().endswith(read))
+    return hash((Path(folder).stat().st_ino, held))
 
 
 def _is_machinery(folder: Path, name: str) -> bool:

@@ -44,10 +44,9 @@ class Writer:
     model: Embedder
     domains: tuple[layout.Domain, ...]
 
-    def write(
-        self, paths: list[str], stored: Versions, wanted: Versions, progress: Progress | None
-    ) -> Counter[str]:
-        """Write the `paths` that differ. Counts the notes added, changed and removed."""
+    def write(self, stored: Versions, wanted: Versions, progress: Progress | None) -> Counter[str]:
+        """Write the notes that differ. Counts those added, changed and removed."""
+        paths = differing(stored, wanted)
         changed, stale = ([path for path in paths if path in some] for some in (wanted, stored))
         self.store.replace_notes(stale, [])
         rows: list[dict[str, Any]] = []

@@ -1,3 +1,6 @@
+import os
+import shutil
+import sys
 import time
 
 import numpy as np
@@ -6,7 +9,7 @@ import pytest
 from cogvec import Vault
 from cogvec.attention.sendable import sendable
 from cogvec.recall.filters import Filters
-from cogvec_indexer import snapshot
+from cogvec_indexer import journal, scan, snapshot, writer
 from cogvec_indexer.scan import Scanner
 from cogvec_indexer.store import Store
 from cogvec_indexer.vectors import Settled, VectorIndex
@@ -131,8 +134,10 @@ def test_an_edited_catalog_answers_as_a_fresh_one(write):
         assert [link.target for link in kept.links("buns.md").back] == ["buns#Heat"]
 
 
-def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path):
-    root = write(NOTES | {"deep/a.md": "a"})
+@pytest.mark.parametrize("journal_notes", [0, 500])
+def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path, monkeypatch, journal_notes):
+    monkeypatch.setattr(scan, "JOURNAL_NOTES", journal_notes)
+    root = write(NOTES | {"deep/a.md": "a", "far/down/b.md": "b"})
     scanner = Scanner(root, (), False, tmp_path / "memo")
 
     def save_by_renaming():
@@ -143,8 +148,26 @@ def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path):
         (root / "buns.md").unlink()
         (root / "buns.md").symlink_to(write({"out.md": "out"}, tmp_path / "out") / "out.md")
 
+    def swap_a_folder():
+        (root / "far").rename(tmp_path / "old")
+        write({"far/down/b.md": "another b"})
+
+    def remake_a_folder():
+        shutil.rmtree(root / "far")
+        write({"far/down/b.md": "a third b"})
+
+    def flood():
+        for n in range(20_000):
+            os.utime(root / ("redis.md", "pump.md")[n % 2])
+        write({"deep/a.md": "after the queue was full"})
+
     for change in (
         lambda: write({"redis.md": "edited"}),
+        swap_a_folder,
+        lambda: write({"far/down/b.md": "edited"}),
+        remake_a_folder,
+        lambda: write({"far/down/b.md": "edited again", "far/.b.md.swp": "x"}),
+        flood,
         save_by_renaming,
         swap_for_a_link,
         lambda: write({"deep/new.md": "new", ".cogvecignore": "pump.md"}),
@@ -152,7 +175,34 @@ def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path):
         lambda: write({"redis.md": "small again"}),
     ):
         time.sleep(0.06)  # so that the last change has settled
-        scanner.scan()
+        for _ in range(3):  # a walk, a look at every file, and then the journal alone
+            scanner.scan()
         change()
         revised, walked = scanner.scan(), Scanner(root, (), False, tmp_path / "none").scan()
         assert (revised.digests, revised.problems) == (walked.digests, walked.problems)
+
+
+def test_the_journal_spares_a_look_at_notes_that_nothing_wrote_to(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "JOURNAL_NOTES", 0)
+    root, asked, stat = write(NOTES), [], os.stat
+    if sys.platform != "linux" or root.stat().st_dev not in journal._local_devices():
+        pytest.skip("there is no journal for this disk")
+    time.sleep(0.06)
+    scanner = Scanner(root, (), False, tmp_path / "memo")
+    before = scanner.scan()
+    assert scanner.scan() is before
+    write({"buns.md": "Rye."})
+    monkeypatch.setattr(os, "stat", lambda path, **how: asked.append(path) or stat(path, **how))
+    assert scanner.scan().edited_since(before) == ["buns.md"]
+    assert {str(path) for path in asked if str(path).endswith(".md")} == {f"{root}/buns.md"}
+
+
+def test_a_note_that_changes_while_it_is_read_is_read_again(write, monkeypatch):
+    with Vault.open(root := write(NOTES)) as vault:
+        vault.index()
+        write({"buns.md": "As scanned."})
+        with monkeypatch.context() as patch:
+            patch.setattr(writer, "read_file", lambda _: b"For a moment.")
+            vault.index()
+        (root / "buns.md").touch()
+        assert vault.recall("scanned", 1)[0].text == "As scanned."

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cogvec_indexer import terms
 from cogvec_indexer.dates import DateError, find_dates, parse_date
 from cogvec_indexer.terms import query_terms, term_ids
 from cogvec_indexer.text import decode, decode_with_doubt, split_lines
@@ -99,3 +100,9 @@ def test_a_query_meets_other_spellings(query, text):
 @given(st.text(max_size=80))
 def test_a_text_holds_every_term_of_itself_as_a_query(text):
     assert {term.id for term in query_terms(text)} <= set(term_ids(text))
+
+
+@given(st.from_regex(terms._PLAIN, fullmatch=True) | st.sampled_from(["The", "(I)", "Deadbeef1"]))
+def test_the_short_cut_for_plain_words_gives_what_the_rules_do(word):
+    tokens = terms._TOKEN.finditer(word)
+    assert terms.terms_of(word) == tuple(t for m in tokens for t in terms._token_terms(m[0]))
