@@ -8,10 +8,11 @@ import pyarrow as pa
 from cogvec.recall.filters import Column, Filters
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import CARD
+from cogvec_indexer.frontmatter import NO
 from cogvec_indexer.vectors import Mask
 
 # A schema speaks through its rule, and only when that fires.
-_WITHHELD = re.compile(r"inject=(?:false|no|off|never|0)\b.*|type=schema", re.IGNORECASE)
+_WITHHELD = re.compile(rf"inject={NO}.*|type=schema", re.IGNORECASE)
 _LOADED_BY = {
     "claude": re.compile(r"/(?:claude(?:\.local)?\.md|memory\.md|\.claude/rules/.*)$", re.I),
     "codex": re.compile(r"/agents(?:\.override)?\.md$", re.I),

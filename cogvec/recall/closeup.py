@@ -54,10 +54,10 @@ def token_match(catalog: Catalog, lexicon: Lexicon, text: str, rows: Rows) -> Si
     around = np.stack([rows, rows - 1, np.minimum(rows + 1, len(catalog) - 1)])
     around = np.where(catalog.at(PASSAGE)[around], around, rows)
     distinct, places = np.unique(around, return_inverse=True)
-    held = [catalog.tokens(row) for row in distinct.tolist()]
-    vocabulary, columns = np.unique(np.concatenate(held), return_inverse=True)
+    held, sizes = catalog.tokens(distinct)
+    vocabulary, columns = np.unique(held, return_inverse=True)
     likeness = lexicon.vectors(vocabulary) @ lexicon.vectors(asked).T
-    starts = np.cumsum([0, *map(len, held[:-1])])
+    starts = sizes.cumsum() - sizes
     met = np.maximum.reduceat(likeness[columns], starts).clip(0)[places.reshape(around.shape)]
     return {"tokens": met[0] @ weights, "nearby_tokens": met.max(axis=0) @ weights}
 
@@ -66,8 +66,8 @@ class _TokenShares:
     """The share of passages that hold each token, from a sample."""
 
     def __init__(self, catalog: Catalog) -> None:
-        rows = sample_of(catalog, np.flatnonzero(catalog.at(PASSAGE)), _SAMPLE)
-        self._counts = np.bincount(np.concatenate([catalog.tokens(row) for row in rows.tolist()]))
+        rows = sample_of(catalog, catalog.at(PASSAGE), _SAMPLE)
+        self._counts = np.bincount(catalog.tokens(rows)[0])
         self._total = len(rows)
 
     def of(self, tokens: Rows) -> Floats:

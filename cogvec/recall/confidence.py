@@ -18,7 +18,7 @@ from cogvec.recall.ranking import Ranking
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.chunk import PASSAGE
 from cogvec_indexer.postings import Rows
-from cogvec_indexer.vectors import Floats
+from cogvec_indexer.vectors import Floats, Mask
 from cogvec_models import Embedder
 
 # A logistic model, in log odds.
@@ -117,26 +117,23 @@ def _clues_of_meaning(
 
 def _scale_of(catalog: Catalog, model: Embedder) -> _Scale:
     """A few edits do not move a large vault's scale, so it is kept until its size is another."""
-    rows, known = catalog.derive_with_vectors(_embedded_passages), _scales.get(catalog)
-    slack = 0 if len(rows) < _QUICK_TO_MEASURE else len(rows) / 10
-    if known is None or abs(known.passages - len(rows)) > slack:
-        _scales[catalog] = known = _measure(catalog, rows, probes_of(model).vectors)
+    embedded, known = catalog.at(PASSAGE) & catalog.vectors.ready, _scales.get(catalog)
+    count = int(np.count_nonzero(embedded))
+    slack = 0 if count < _QUICK_TO_MEASURE else count / 10
+    if known is None or abs(known.passages - count) > slack:
+        _scales[catalog] = known = _measure(catalog, embedded, probes_of(model).vectors)
     return known
 
 
-def _embedded_passages(catalog: Catalog) -> Rows:
-    return np.flatnonzero(catalog.at(PASSAGE) & catalog.vectors.ready)
-
-
-def _measure(catalog: Catalog, rows: Rows, probes: Floats) -> _Scale:
-    if not len(rows):
+def _measure(catalog: Catalog, embedded: Mask, probes: Floats) -> _Scale:
+    if not (count := int(np.count_nonzero(embedded))):
         among = probes @ probes.T
         return _Scale(0, float(among.mean()), float(among.std()), float(np.percentile(among, 99)))
-    sample = sample_of(catalog, rows, _SAMPLE)
+    sample = sample_of(catalog, embedded, _SAMPLE)
     parts = np.array_split(sample, len(sample) // 2_000 + 1)
     cosines = np.concatenate([catalog.vectors.get(part) @ probes.T for part in parts])
     chance = float(np.percentile(cosines.max(axis=0), _CHANCE_PERCENTILE))
-    if len(sample) < len(rows):  # luck grows with the logarithm of the number of tries
+    if len(sample) < count:  # luck grows with the logarithm of the number of tries
         quarter = float(np.percentile(cosines[::4].max(axis=0), _CHANCE_PERCENTILE))
-        chance += (chance - quarter) * math.log(len(rows) / len(sample), 4) / 2
-    return _Scale(len(rows), float(cosines.mean()), max(float(cosines.std()), 1e-3), chance)
+        chance += (chance - quarter) * math.log(count / len(sample), 4) / 2
+    return _Scale(count, float(cosines.mean()), max(float(cosines.std()), 1e-3), chance)

@@ -21,12 +21,14 @@ class _Lengths:
         cards, passages = np.flatnonzero(catalog.at(CARD)), catalog.at(PASSAGE)
         self.notes, self.passages = len(cards), int(np.count_nonzero(passages))
         # Endless for what is no passage, which so scores nothing as one.
-        self.passage_norms: Floats = np.full(size, np.inf, np.float32)
-        self.passage_norms[passages] = _norms(own[passages])
+        self.passage_norms = _norms(
+            own, (own * passages).sum(dtype=np.float64) / max(self.passages, 1)
+        )
+        self.passage_norms[~passages] = np.inf
         starts = catalog.note_starts()
         totals = np.add.reduceat(own, starts)[catalog.at(CARD)[starts]] if size else own
         self.note_norms: Floats = np.zeros(size, np.float32)
-        self.note_norms[cards] = _norms(totals)
+        self.note_norms[cards] = _norms(totals, totals.sum(dtype=np.float64) / max(self.notes, 1))
         self.brevity: Floats = np.zeros(size, np.float32)
         if totals.any():
             logs = np.log1p(totals, dtype=np.float64)
@@ -58,10 +60,8 @@ def rarity(holding: int, total: int) -> float:
     return math.log((total + 1) / (holding + 0.5)) / math.log((total + 1) / 1.5)
 
 
-def _norms(lengths: Floats) -> Floats | float:
-    if not lengths.any():
-        return 1.0
-    return K1 * (1 - B) + K1 * B / float(lengths.mean(dtype=np.float64)) * lengths
+def _norms(lengths: Floats, mean: float) -> Floats:
+    return K1 * (1 - B) + K1 * B / float(mean) * lengths if mean else np.ones_like(lengths)
 
 
 def _summed(groups: Rows, counts: Floats) -> tuple[Rows, Floats]:

@@ -12,9 +12,13 @@ _SAMPLE = 400
 _MIN_SPREAD = 0.01
 
 
-def sample_of(catalog: Catalog, rows: Rows, size: int) -> Rows:
+def sample_of(catalog: Catalog, among: Mask, size: int) -> Rows:
     """Keys are hashes, so the smallest are a fair sample, whatever order the notes came in."""
-    keys = catalog.numbers["key"][rows]
+    keys, share = catalog.numbers["key"], 2 * size / (np.count_nonzero(among) + 1)
+    rows = np.flatnonzero(among & (keys < int(2**64 * min(share, 0.5)) - 2**63))  # mostly enough
+    if len(rows) <= size:
+        rows = np.flatnonzero(among)
+    keys = keys[rows]
     return rows if len(rows) <= size else rows[keys <= np.partition(keys, size)[size]]
 
 
@@ -68,8 +72,8 @@ class Meaning:
 def _samples(catalog: Catalog) -> list[Floats]:
     samples: list[Floats] = []
     for level in (CARD, SECTION, PASSAGE):
-        rows = np.flatnonzero(catalog.at(level) & catalog.vectors.ready)
-        if len(rows) < 20:  # too few to give a scale of their own
-            rows = np.flatnonzero(catalog.live & catalog.vectors.ready)
-        samples.append(catalog.vectors.get(sample_of(catalog, rows, _SAMPLE)))
+        among = catalog.at(level) & catalog.vectors.ready
+        if np.count_nonzero(among) < 20:  # too few to give a scale of their own
+            among = catalog.live & catalog.vectors.ready
+        samples.append(catalog.vectors.get(sample_of(catalog, among, _SAMPLE)))
     return samples

@@ -12,7 +12,7 @@ from cogvec.schemas.members import FOLDER
 from cogvec.schemas.pointers import Pointer, read_pointer
 from cogvec.schemas.summary import HOW_TO_OPEN, MAX_CHARS, Summary, read_summary
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.frontmatter import Header, read_header
+from cogvec_indexer.frontmatter import NO, Header, read_header
 from cogvec_indexer.markup import HIDDEN, hide_comments
 
 FORMAT = 1
@@ -25,7 +25,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]+(.*)")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}) ")
 _BARE_GLOB = re.compile(r"(?:[-:,] |\[)\*\*?[./]")
-_NO = re.compile(r"(?:false|no|off|never|0)\b", re.IGNORECASE)
+_NO = re.compile(NO, re.IGNORECASE)
 _YAML_COMMENT = re.compile(r"(?:^|\s)(#\s[^\"']*)$")
 
 

@@ -4,9 +4,12 @@ import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogvec.config import suggestion
 from cogvec.core import Core
@@ -118,8 +121,15 @@ class Library:
 
 def schema_paths(catalog: Catalog) -> list[str]:
     """The indexed files that should be schemas."""
-    paths = (path for path in catalog.notes if path.startswith(FOLDER))
+    paths = catalog.notes.keys() & chain(*catalog.derive_parts(_in_folder))
     return sorted(path for path in paths if name_of(path).casefold() not in RESERVED)
+
+
+def _in_folder(rows: pa.Table, _first: int) -> list[str]:
+    paths: list[str] = (
+        rows["path"].filter(pc.starts_with(rows["path"], FOLDER)).unique().to_pylist()
+    )
+    return paths
 
 
 def _holdings(_: Catalog) -> WeakKeyDictionary[Document, Holdings]:

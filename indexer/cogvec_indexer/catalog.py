@@ -1,9 +1,7 @@
 """The index in memory: the store's rows as columns, with their postings and vectors."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields
-from operator import itemgetter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -176,12 +174,16 @@ class Catalog:
         """One cell."""
         return self._columns[column][int(row)].as_py()
 
-    def tokens(self, row: int) -> NDArray[np.int32]:
-        """A passage's distinct tokens."""
-        first, offsets, values = self._tokens[
-            bisect_right(self._tokens, row, key=itemgetter(0)) - 1
-        ]
-        return values[offsets[row - first] : offsets[row - first + 1]]
+    def tokens(self, rows: Rows) -> tuple[NDArray[np.int32], Rows]:
+        """The distinct tokens of some sorted rows, end to end, and how many each row has."""
+        held, sizes = [], []
+        parts = np.searchsorted([first for first, _, _ in self._tokens], rows, "right") - 1
+        for part in np.unique(parts).tolist():
+            first, offsets, values = self._tokens[part]
+            places = rows[parts == part] - first
+            held.append(values[_spanned(offsets[places], offsets[places + 1])])
+            sizes.append(offsets[places + 1] - offsets[places])
+        return np.concatenate(held), np.concatenate(sizes)
 
     def chunk(self, row: int) -> Chunk:
         """One row."""
@@ -225,7 +227,7 @@ def _extended(column: NDArray[Any], more: NDArray[Any]) -> NDArray[Any]:
     return room[:size]
 
 
-def _spanned(starts: Rows, stops: Rows) -> Rows:
+def _spanned(starts: NDArray[Any], stops: NDArray[Any]) -> Rows:
     """The numbers in each of some ranges."""
     sizes = stops - starts
     numbers: Rows = np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum())

@@ -9,6 +9,7 @@ from itertools import islice
 import yaml
 
 MAX_FRONTMATTER_CHARS = 65_536
+NO = r"(?:false|no|off|never|0)\b"  # how a value that switches something off begins
 _MAX_VALUES = 100
 _MAX_BRACKETS = 20
 _MAX_EXPANDED_CHARS = 4 * MAX_FRONTMATTER_CHARS

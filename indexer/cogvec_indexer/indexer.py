@@ -169,11 +169,11 @@ class Indexer:
         if catalog is None or stale or not is_current:
             import_lancedb()
             with self.store.lock:
-                if catalog is None or self._stamp != self.store.stamp():
+                if not (is_in_step := catalog is not None and self._stamp == self.store.stamp()):
                     held, wanted = self.store.versions(), self._versions(None, listing, None)[1]
                 writer = Writer(self.store, self.scanner.root, self.model, listing.domains)
-                counts = writer.write(held, wanted, progress)
-                catalog = self._updated(catalog, stale)
+                counts, rows = writer.write(held, wanted, progress)
+                catalog = self._updated(catalog, stale, rows if is_in_step else None)
                 with self.lock:
                     self._catalog = catalog
                 if self._is_cluttered(_MAX_CLUTTER):
@@ -195,11 +195,11 @@ class Indexer:
             held, digests = ({path: some[path] for path in paths} for some in (held, digests))
         return held, {path: f"{method}:{content}" for path, content in digests.items()}
 
-    def _updated(self, catalog: Catalog | None, stale: list[str]) -> Catalog:
+    def _updated(self, catalog: Catalog | None, stale: list[str], rows: pa.Table | None) -> Catalog:
         if catalog is None or catalog.is_worn or len(stale) > _MAX_UPDATED_NOTES:
             return self._load()
         if stale:
-            rows = self.store.chunks(stale)
+            rows = self.store.chunks(stale) if rows is None else rows
             vectors = self.store.vectors(rows["key"].to_numpy())
             with self.lock:
                 catalog.update(stale, rows)

@@ -162,13 +162,15 @@ class Store:
         where = None if paths is None else _among("path", paths)
         return in_reading_order(self._read("chunks", CHUNKS_READ.names, where))
 
-    def replace_notes(self, stale: Collection[str], rows: list[dict[str, Any]]) -> None:
-        """Delete the `stale` notes, then add `rows`."""
-        if stale:
-            self._use("chunks", lambda table: table.delete(_among("path", stale)))
-        if rows:
-            batch = pa.Table.from_pylist(rows, schema=CHUNKS)
-            self._use("chunks", lambda table: table.add(batch))
+    def delete_notes(self, paths: Collection[str]) -> None:
+        """Delete all their rows."""
+        if paths:
+            self._use("chunks", lambda table: table.delete(_among("path", paths)))
+
+    def add_notes(self, rows: pa.Table) -> None:
+        """Add the rows of whole notes."""
+        if len(rows):
+            self._use("chunks", lambda table: table.add(rows))
 
     def texts(self, keys: Keys) -> dict[int, str]:
         """The text to embed for each key that a chunk still uses."""

@@ -3,13 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from cogvec_indexer import layout
 from cogvec_indexer.chunk import SKIPPED, Chunk, chunk_note
 from cogvec_indexer.files import digest, read_file
 from cogvec_indexer.progress import Progress
-from cogvec_indexer.store import Store, note_rows
+from cogvec_indexer.store import CHUNKS, CHUNKS_READ, Store, note_rows
 from cogvec_indexer.text import decode_with_doubt, is_binary
 from cogvec_models import Embedder, ModelError
 
@@ -35,6 +37,15 @@ def differing(held: Versions, wanted: Versions) -> list[str]:
     return changed + [path for path in held if path not in wanted] if is_any_gone else changed
 
 
+class Written(NamedTuple):
+    """What one run did."""
+
+    counts: Counter[str]
+    """Of the notes added, changed and removed."""
+    rows: pa.Table | None
+    """All that were added, unless there were too many to keep."""
+
+
 @dataclass(frozen=True)
 class Writer:
     """Reads the notes of one vault into its store."""
@@ -44,21 +55,23 @@ class Writer:
     model: Embedder
     domains: tuple[layout.Domain, ...]
 
-    def write(self, stored: Versions, wanted: Versions, progress: Progress | None) -> Counter[str]:
-        """Write the notes that differ. Counts those added, changed and removed."""
+    def write(self, stored: Versions, wanted: Versions, progress: Progress | None) -> Written:
+        """Write the notes that differ."""
         paths = differing(stored, wanted)
         changed, stale = ([path for path in paths if path in some] for some in (wanted, stored))
-        self.store.replace_notes(stale, [])
+        self.store.delete_notes(stale)
         rows: list[dict[str, Any]] = []
+        batch, commits = CHUNKS.empty_table(), 0
         for done, path in enumerate(changed, 1):
             rows += self._read_note(path)
             if len(rows) >= _ROWS_PER_COMMIT or done == len(changed):
-                self.store.replace_notes([], rows)
-                rows = []
+                batch, rows, commits = pa.Table.from_pylist(rows, schema=CHUNKS), [], commits + 1
+                self.store.add_notes(batch)
             if progress:
                 progress("reading", done, len(changed))
         added, removed = len(paths) - len(stale), len(paths) - len(changed)
-        return Counter(added=added, changed=len(changed) - added, removed=removed)
+        counts = Counter(added=added, changed=len(changed) - added, removed=removed)
+        return Written(counts, batch.select(CHUNKS_READ.names) if commits < 2 else None)
 
     def _read_note(self, path: str) -> list[dict[str, Any]]:
         try:

@@ -79,7 +79,7 @@ def _grow(source: Core, target: Core, size: int, unit: Unit) -> None:
         if len(parts) * len(rows) >= _ROWS_PER_COMMIT or copy == copies[-1]:
             tables, salted, noisy = zip(*parts, strict=True)
             target.indexer.store.add_vectors(np.concatenate(salted), np.concatenate(noisy))
-            _add_rows(target.indexer.store, pa.concat_tables(tables))
+            target.indexer.store.add_notes(pa.concat_tables(tables))
             parts = []
 
 
@@ -103,12 +103,6 @@ def _moved(rows: pa.Table, folder: str, salt: int) -> pa.Table:
 
 def _with(rows: pa.Table, **columns: pa.Array) -> pa.Table:
     return pa.table([columns.get(n, rows[n]) for n in rows.column_names], schema=rows.schema)
-
-
-def _add_rows(store: Store, rows: pa.Table) -> None:
-    with store.lock:
-        database = lancedb.connect(store.folder)
-        database.create_table("chunks", schema=rows.schema, exist_ok=True).add(rows)
 
 
 def copy_file(file: Path, copy: Path) -> None:
