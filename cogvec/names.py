@@ -22,11 +22,9 @@ class Names:
         """`aliases` pairs each with its note."""
         self.paths = set(paths)
         self._paths = {_fold(path): path for path in sorted(self.paths, reverse=True)}
-        self._short: dict[str, list[str]] = defaultdict(list)
-        for name, path in self._paths.items():
-            steps = name.split("/")
-            for skipped in range(1, len(steps)):
-                self._short["/".join(steps[skipped:])].append(path)
+        self._by_last_step: dict[str, list[str]] = defaultdict(list)
+        for name in self._paths:
+            self._by_last_step[name.rpartition("/")[2]].append(name)
         self._aliases = {_fold(alias): path for alias, path in aliases}
         self._also: dict[str, list[str]] = defaultdict(list)
         for alias, path in self._aliases.items():
@@ -49,7 +47,10 @@ class Names:
 
     def candidates(self, name: str) -> list[str]:
         """The notes in subfolders that a short name could mean."""
-        return [] if _fold(name) in self._paths else self._short.get(_fold(name), [])
+        if (name := _fold(name)) in self._paths:
+            return []
+        namesakes, tail = self._by_last_step.get(name.rpartition("/")[2], []), f"/{name}"
+        return [self._paths[whole] for whole in namesakes if whole.endswith(tail)]
 
     def endings(self, path: str) -> set[str]:
         """How any link to a note ends."""

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from cogvec.recall.meaning import Meaning
+from cogvec.recall.meaning import LEVEL_OF, Meaning
 from cogvec.recall.signals import Signals
 from cogvec.recall.words import Words
 from cogvec_indexer.catalog import Catalog
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats, Mask
 
-_MEANINGS = ("passage_meaning", "section_meaning", "note_meaning")
 _WORTH_A_THREAD = 50_000  # rows
 
 Embed = Callable[[str], Floats | None]
@@ -60,7 +59,7 @@ class Evidence:
             return self.words.candidates(*asked) + by_meaning.result()
 
     def _by_meaning(self, allowed: Mask, count: int, weights: dict[str, float]) -> list[Rows]:
-        if self.meaning and any(weights.get(name) for name in _MEANINGS):
+        if self.meaning and any(weights.get(name) for name in LEVEL_OF):
             return self.meaning.candidates(allowed, count)
         return []
 

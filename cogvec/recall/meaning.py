@@ -8,6 +8,8 @@ from cogvec_indexer.chunk import CARD, PASSAGE, SECTION
 from cogvec_indexer.postings import Rows
 from cogvec_indexer.vectors import Floats, Mask
 
+LEVEL_OF = {"passage_meaning": PASSAGE, "section_meaning": SECTION, "note_meaning": CARD}
+
 _SAMPLE = 400
 _MIN_SPREAD = 0.01
 
@@ -44,12 +46,12 @@ class Meaning:
         return cosines
 
     def signals(self, rows: Rows) -> Signals:
-        """Each signal's value for some passages."""
-        return {
-            "passage_meaning": self._scores(rows, PASSAGE),
-            "section_meaning": self._scores(self.catalog.section_of[rows], SECTION),
-            "note_meaning": self._scores(self.catalog.note_of[rows], CARD),
-        }
+        """The z-scores of some passages, and of their sections and notes."""
+        above = np.stack([self.catalog.note_of[rows], self.catalog.section_of[rows], rows])
+        cosines = self.cosines(above.ravel()).reshape(above.shape)
+        means, spreads = np.array(self.scales, np.float32).T[:, :, None]
+        scores = np.where(cosines, (cosines - means) / spreads, 0)  # without a vector, average
+        return {name: scores[level] for name, level in LEVEL_OF.items()}
 
     def candidates(self, allowed: Mask, count: int) -> list[Rows]:
         """The nearest passages, and those without a vector whose section or note is near."""
@@ -62,11 +64,6 @@ class Meaning:
             waiting = waiting[np.isin(above, search(self.vector, count, is_above)).any(axis=0)]
             found.append(best(waiting, self.cosines(waiting), count))
         return found
-
-    def _scores(self, rows: Rows, level: int) -> Floats:
-        """Z-scores of rows of one level. With no vector to go by, a row counts as average."""
-        (mean, spread), cosines = self.scales[level], self.cosines(rows)
-        return np.where(cosines, (cosines - mean) / spread, 0).astype(np.float32)
 
 
 def _samples(catalog: Catalog) -> list[Floats]:

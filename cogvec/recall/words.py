@@ -41,7 +41,10 @@ class Words:
     def holds(self, term: int, rows: Rows) -> Mask:
         """Which of `rows` hold one of the prompt's terms."""
         holders, asked = self.holders[term], rows.astype(np.uint32)
-        return holders.searchsorted(asked, "right") > holders.searchsorted(asked)
+        if not len(holders):
+            return np.zeros(rows.shape, bool)
+        found: Mask = holders.take(holders.searchsorted(asked), mode="clip") == asked
+        return found
 
     def identifier(self, rows: Rows) -> Floats:
         """How much of the prompt lies in identifiers that a passage holds, or else its note."""

@@ -38,7 +38,7 @@ def _serve() -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what it frees
-    sys.setswitchinterval(0.0002)  # a query waits this long, many times over, for a busy indexer
+    sys.setswitchinterval(0.0005)  # a query waits this long, many times over, for a busy indexer
     try:
         with Presence() as presence:
             from cogvec.server.life import live  # slow; calls queue on the socket meanwhile

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 IDLE_SECONDS = 15 * 60.0
 CONVERSATION_SECONDS = 12 * 3600.0  # a host that is killed never says that it has ended
+_EVENT_SECONDS = 0.2
 
 
 class Activity:
@@ -17,20 +18,22 @@ class Activity:
     ) -> None:
         self._idle_seconds, self._clock = idle_seconds, clock
         self._changed = threading.Condition()
-        self._calls = 0
-        self._last_call = clock()
+        self._calls = self._events = 0
+        self._last_call, self._working_until = clock(), 0.0
         self._last_heard: dict[str, float] = {}
 
     @contextmanager
-    def call(self) -> Iterator[None]:
-        """Wraps work that someone is waiting for."""
+    def call(self, is_event: bool = False) -> Iterator[None]:
+        """Wraps work that someone is waiting for: after an event, an agent."""
         with self._changed:
             self._calls += 1
+            self._events += is_event
         try:
             yield
         finally:
             with self._changed:
                 self._calls -= 1
+                self._events -= is_event
                 self._last_call = self._clock()
                 self._changed.notify_all()
 
@@ -38,6 +41,13 @@ class Activity:
         """Wait until no call is in progress, for `seconds` at most."""
         with self._changed:
             self._changed.wait_for(lambda: not self._calls, seconds)
+
+    def let_events_pass(self, *_: object) -> None:
+        """The same for work that other calls may need. Events cannot hold it up for good."""
+        if self._calls == self._events > 0 and time.monotonic() > self._working_until:
+            with self._changed:
+                if not self._changed.wait_for(lambda: not self._events, _EVENT_SECONDS):
+                    self._working_until = time.monotonic() + _EVENT_SECONDS
 
     def hear(self, conversation: str, ended: bool) -> None:
         """Note an event of a conversation."""

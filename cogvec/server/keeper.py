@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -82,6 +83,8 @@ class Keeper:
         self._refresh()
         folders, due = self._folders, 0.0  # the first rescan covers the time before the watch began
         for changed in self._changes(folders):
+            if changed:
+                self._import_store()
             if changed or time.monotonic() > due:
                 self._refresh()
                 due = time.monotonic() + _RESCAN_SECONDS
@@ -111,7 +114,7 @@ class Keeper:
 
     def _refresh(self) -> None:
         indexer = self.core.indexer
-        indexer.refresh()
+        indexer.refresh(self._activity.let_events_pass if indexer.is_loaded else None)
         self._failures.pop("Reading", None)
         if self._listing is None:
             log.info("Serving %s with %s.", self.core.root, indexer.model.name)
@@ -119,6 +122,14 @@ class Keeper:
             self._listing = listing
             self._folders = {str(self.core.root), *filter(os.path.isdir, listing.unsure)}
         self._refreshed.set()
+
+    def _import_store(self) -> None:
+        """An import has no steps between which to give way, other than its function calls."""
+        sys.setprofile(self._activity.let_events_pass)
+        try:
+            import_lancedb()
+        finally:
+            sys.setprofile(None)
 
     def _embed(self) -> None:
         self._refreshed.wait()
@@ -150,7 +161,7 @@ class Keeper:
         self._settled.wait()
         self._settled.clear()
         if self._stays_quiet(_PAUSE_SECONDS):
-            import_lancedb()  # or the first edit would wait for it
+            self._import_store()  # or the first edit would wait for it
         listing = self._listing
         if listing is not self._scanned and self._stays_quiet(_QUIET_SECONDS):
             self._scanned = listing

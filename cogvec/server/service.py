@@ -38,7 +38,7 @@ class Service:
         """The reply to a host's event. A failure is recorded, and the reply is then empty."""
         self._activity.hear(event.session_id, ended=event.name == "end")
         try:
-            with self._activity.call(), clear_errors():
+            with self._activity.call(is_event=True), clear_errors():
                 reply = self._router.respond(event)
         except Exception as error:
             report(f"Answering the {event.name} event in {event.cwd}", error)

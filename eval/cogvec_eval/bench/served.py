@@ -117,14 +117,14 @@ def _hook_while_indexing(
         name, body = uuid.uuid4().hex, "\n\n".join(islice(texts, _PASSAGES_EACH))
         (folder / f"{name}.md").write_text(f"# {name}\n\n{body}\n", "utf-8")
     times: list[float] = []
-    has_begun = False
-    for first in range(0, len(prompts), PROMPTS_PER_CONVERSATION):
-        times += time_hook(prompts[first : first + PROMPTS_PER_CONVERSATION])[1]
+    has_begun, asked, deadline = False, cycle(prompts), time.monotonic() + 10 * PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        times += time_hook(list(islice(asked, PROMPTS_PER_CONVERSATION)))[1]
         pending = client.call("daemon", seconds=PATIENCE_SECONDS)["vaults"][0]["pending"]
         if has_begun and not pending:
-            break
+            return times
         has_begun |= bool(pending)
-    return times
+    raise CogvecError("The daemon did not get done with the new notes.")
 
 
 def _private_mb(client: Client) -> float | None:
