@@ -2,9 +2,12 @@
 
 import posixpath
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice, takewhile
+from operator import methodcaller
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -30,6 +33,8 @@ class Names:
         for alias, path in self._aliases.items():
             self._also[path].append(alias)
         self.resolve_once = lru_cache(_REMEMBERED)(self.resolve)
+        self.candidates = lru_cache(_REMEMBERED)(self._candidates)
+        """The notes in subfolders that a short name could mean, sorted."""
 
     def resolve(self, target: str, source: str = "") -> str | None:
         """The note that `target` names, as seen from the note `source`."""
@@ -42,15 +47,14 @@ class Names:
             if found := path if path in self.paths else self._paths.get(_fold(path)):
                 return found
         if named := self.candidates(from_root):
-            return min(named, key=lambda p: (-len(posixpath.commonprefix([p, source])), len(p), p))
+            return _nearest(named, source)
         return self._aliases.get(_fold(name))
 
-    def candidates(self, name: str) -> list[str]:
-        """The notes in subfolders that a short name could mean."""
+    def _candidates(self, name: str) -> list[str]:
         if (name := _fold(name)) in self._paths:
             return []
         namesakes, tail = self._by_last_step.get(name.rpartition("/")[2], []), f"/{name}"
-        return [self._paths[whole] for whole in namesakes if whole.endswith(tail)]
+        return sorted(self._paths[whole] for whole in namesakes if whole.endswith(tail))
 
     def endings(self, path: str) -> set[str]:
         """How any link to a note ends."""
@@ -79,6 +83,15 @@ def endings_of(name: str) -> set[str]:
     """One of these is among the `Names.endings` of any note that a link's name leads to."""
     name = name.strip().replace("\\", "/")
     return {_ending(_fold(form)) for form in (name, posixpath.normpath(name))} if name else set()
+
+
+def _nearest(paths: list[str], source: str) -> str:
+    """The shortest of the sorted paths that begin most like `source`."""
+    at = bisect_left(paths, source)
+    beside = paths[max(at - 1, 0) : at + 1]
+    shared = max((posixpath.commonprefix([path, source]) for path in beside), key=len)
+    following = islice(paths, bisect_left(paths, shared), None)
+    return min(takewhile(methodcaller("startswith", shared), following), key=len)
 
 
 def _ending(name: str) -> str:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from cogvec_indexer.chunk import CARD, PASSAGE, SECTION, Chunk
 from cogvec_indexer.postings import Holders, Postings, Rows
-from cogvec_indexer.store import CHUNKS_READ
-from cogvec_indexer.vectors import Mask, VectorIndex
+from cogvec_indexer.store import CHUNKS_READ, Keys
+from cogvec_indexer.vectors import Halves, Mask, VectorIndex
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class Catalog:
         self.note_of: Rows = np.zeros(0, np.intp)
         self.section_of: Rows = np.zeros(0, np.intp)
         self.numbers: dict[str, NDArray[Any]] = {n: self.table[n].to_numpy() for n in _NUMBERS}
-        self._tokens: list[tuple[int, NDArray[np.int32], NDArray[np.int32]]] = []
+        self._tokens: list[tuple[int, NDArray[np.int32], NDArray[Any]]] = []
         self._columns: dict[str, pa.ChunkedArray] = {}  # asking the table each time is slow
         self._derived: dict[Callable[[Catalog], Any], Any] = {}
         self._with_vectors: dict[Callable[[Catalog], Any], Any] = {}
@@ -107,14 +107,15 @@ class Catalog:
         for name in _NUMBERS:
             self.numbers[name] = _extended(self.numbers[name], rows[name].to_numpy())
 
-    def fill(self, keys: NDArray[np.int64], vectors: NDArray[np.float16]) -> None:
-        """Give each row that waits for one of `keys` its vector."""
-        waiting = self.pending()
-        places = pc.index_in(self.numbers["key"][waiting], pa.array(keys, pa.int64()))
-        places = places.fill_null(-1).to_numpy()
-        if (found := places >= 0).any():
-            self.vectors.put(waiting[found], vectors[places[found]])
-            self._with_vectors = {}
+    def fill(self, parts: Iterable[tuple[Keys, Halves]]) -> None:
+        """Give each row that waits for one of some keys its vector."""
+        for keys, vectors in parts:
+            waiting = self.pending()
+            places = pc.index_in(self.numbers["key"][waiting], pa.array(keys, pa.int64()))
+            places = places.fill_null(-1).to_numpy()
+            if (found := places >= 0).any():
+                self.vectors.put(waiting[found], vectors[places[found]])
+                self._with_vectors = {}
 
     def pending(self) -> Rows:
         """The rows without a vector."""
@@ -174,7 +175,7 @@ class Catalog:
         """One cell."""
         return self._columns[column][int(row)].as_py()
 
-    def tokens(self, rows: Rows) -> tuple[NDArray[np.int32], Rows]:
+    def tokens(self, rows: Rows) -> tuple[NDArray[Any], Rows]:
         """The distinct tokens of some sorted rows, end to end, and how many each row has."""
         held, sizes = [], []
         parts = np.searchsorted([first for first, _, _ in self._tokens], rows, "right") - 1

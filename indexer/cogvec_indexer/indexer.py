@@ -26,7 +26,6 @@ from cogvec_models import Embedder, ModelError
 __all__ = ["Indexer", "Progress"]
 
 _MAX_CLUTTER = 60
-_MAX_UPDATED_NOTES = 500  # past this, loading afresh is quicker
 
 T = TypeVar("T")
 
@@ -196,14 +195,15 @@ class Indexer:
         return held, {path: f"{method}:{content}" for path, content in digests.items()}
 
     def _updated(self, catalog: Catalog | None, stale: list[str], rows: pa.Table | None) -> Catalog:
-        if catalog is None or catalog.is_worn or len(stale) > _MAX_UPDATED_NOTES:
+        """Loading afresh is quicker if many of the notes are stale."""
+        if catalog is None or catalog.is_worn or len(stale) > 500 + len(catalog.notes) // 40:
             return self._load()
         if stale:
             rows = self.store.chunks(stale) if rows is None else rows
             vectors = self.store.vectors(rows["key"].to_numpy())
             with self.lock:
                 catalog.update(stale, rows)
-                catalog.fill(*vectors)
+                catalog.fill(vectors)
         return catalog
 
     def _saved_catalog(self) -> tuple[Catalog | None, bool]:
@@ -226,7 +226,7 @@ class Indexer:
         """From the store. A large one that has all its vectors is saved, and mapped from there."""
         rows = self.store.chunks()
         catalog = Catalog.of(rows, self.model.dimension)
-        catalog.fill(*self.store.vectors(catalog.numbers["key"]))
+        catalog.fill(self.store.vectors(catalog.numbers["key"]))
         if len(catalog) > snapshot.MIN_ROWS and not len(catalog.pending()):
             if self.store.clutter():
                 self.store.upkeep()
@@ -250,7 +250,7 @@ class Indexer:
         if len(keys := self._pending_keys()):
             vectors = self.store.vectors(keys)
             with self.lock:
-                self.catalog.fill(*vectors)
+                self.catalog.fill(vectors)
 
     def _embed(self, progress: Progress | None, deadline: float) -> int:
         self._load_vectors()
@@ -258,7 +258,7 @@ class Indexer:
         for keys, vectors in embedded_parts(self.store, self.model, pending, progress, deadline):
             self.store.add_vectors(keys, vectors)
             with self.lock:
-                self.catalog.fill(keys, vectors)
+                self.catalog.fill([(keys, vectors)])
             done += len(keys)
         return done
 

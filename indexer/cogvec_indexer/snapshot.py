@@ -36,7 +36,7 @@ def save(store: Store, rows: pa.Table, catalog: Catalog) -> None:
     # Another process may have the last one mapped, so its files are never written over.
     folder = private_folder(store.snapshots / secrets.token_hex(4))
     try:
-        table = without_terms(rows).combine_chunks()
+        table = _narrowed(without_terms(rows)).combine_chunks()
         with (folder / "rows.arrow").open("wb") as file, pa.ipc.new_file(file, table.schema) as out:
             out.write_table(table)
         settled = Settled(catalog.vectors.slots())
@@ -65,6 +65,14 @@ def load(store: Store) -> tuple[Catalog, str] | None:
             log.warning("Ignoring a damaged snapshot of the index (%s).", error)
     shutil.rmtree(store.snapshots, ignore_errors=True)
     return None
+
+
+def _narrowed(rows: pa.Table) -> pa.Table:
+    """Tokens are a third of the rows' size, and most vocabularies fit in 16 bits."""
+    with contextlib.suppress(pa.ArrowInvalid):
+        tokens = rows["tokens"].cast(pa.list_(pa.uint16()))
+        return rows.drop_columns("tokens").append_column("tokens", tokens)
+    return rows
 
 
 def _is_whole(folder: Path, manifest: dict[str, Any]) -> bool:

@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +29,8 @@ from cogvec_models import Lexicon
 
 FORMAT = 1
 
+_MAX_LISTED_KEYS = 10_000  # for more, reading all is quicker
+_VECTORS_PER_PART = 100_000
 _STRINGS = pa.list_(pa.string())
 _CHUNK_COLUMNS = {
     **dict.fromkeys(("path", "heading", "text", "uncommented"), pa.string()),
@@ -177,11 +179,12 @@ class Store:
         rows = self._read("chunks", ["key", "embedded"], _among("key", keys.tolist()))
         return dict(zip(rows["key"].to_pylist(), rows["embedded"].to_pylist(), strict=True))
 
-    def vectors(self, keys: Keys) -> tuple[Keys, NDArray[np.float16]]:
-        """The stored vectors, of `keys` at least, with their keys."""
-        where = _among("key", keys.tolist()) if len(keys) < 1_000 else None
+    def vectors(self, keys: Keys) -> Iterator[tuple[Keys, NDArray[np.float16]]]:
+        """The stored vectors, of `keys` at least, with their keys. In parts, as each is a copy."""
+        where = _among("key", keys.tolist()) if len(keys) <= _MAX_LISTED_KEYS else None
         rows = self._read(self._vectors, ["key", "vector"], where)
-        return rows["key"].to_numpy(), vector_matrix(rows["vector"])
+        parts = (rows.slice(n, _VECTORS_PER_PART) for n in range(0, len(rows), _VECTORS_PER_PART))
+        return ((part["key"].to_numpy(), vector_matrix(part["vector"])) for part in parts)
 
     def add_vectors(self, keys: Keys, vectors: NDArray[np.float16]) -> None:
         """Store new vectors."""

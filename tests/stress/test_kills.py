@@ -106,7 +106,7 @@ def stored(root, home):
         assert vault.index().problems == []
         store = vault._core.indexer.store
         rows = store.chunks()
-        keys, vectors = store.vectors(rows["key"].to_numpy())
+        [(keys, vectors)] = store.vectors(rows["key"].to_numpy())
     assert len(set(keys)) == len(keys)
     by_key = dict(zip(keys.tolist(), vectors, strict=True))
     return rows.to_pylist(), np.array([by_key[key] for key in rows["key"].to_pylist()])

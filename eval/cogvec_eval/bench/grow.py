@@ -60,7 +60,8 @@ def _grow(source: Core, target: Core, size: int, unit: Unit) -> None:
     counted = level == PASSAGE if unit == "passages" else level <= CARD
     if not (each := int(np.count_nonzero(counted))):
         raise CogvecError(f"{source.root} has no notes of its own to copy. Choose another vault.")
-    keys, vectors = source.indexer.store.vectors(rows["key"].to_numpy())
+    stored = source.indexer.store.vectors(rows["key"].to_numpy())
+    keys, vectors = map(np.concatenate, zip(*stored, strict=True))
     starts = np.append(np.flatnonzero(level <= CARD), len(rows))
     before = np.append(0, np.cumsum(counted))[starts]
     random, parts, copies = np.random.default_rng(0), [], range(-(-size // each))
