@@ -17,7 +17,7 @@ bench: install
 	$(BIN)/cogvec bench examples/vault
 
 stress: install
-	COGVEC_STRESS=full $(BIN)/pytest tests/stress
+	COGVEC_STRESS=full $(BIN)/pytest -s tests/stress
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """The `cogvec` command."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -88,6 +90,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # spares the exit a collection over all of LanceDB's modules
     logger = logging.getLogger("cogvec")
     logger.setLevel(logging.INFO)
     if not any(isinstance(handler, _ToStderr) for handler in logger.handlers):

@@ -157,8 +157,7 @@ def _section_rows(
 
 
 def _passage_row(note: Note, passage: Passage, context: str, shared: Chunk) -> Chunk:
-    visible = passage.visible
-    words = plain(visible)
+    visible, words = passage.visible, passage.words
     has_code = not note.code.isdisjoint(range(passage.start, passage.end))
     prose = note.prose(passage.start, passage.end) if has_code else visible
     row = replace(

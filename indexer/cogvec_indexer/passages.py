@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from cogvec_indexer.entries import Entry
 from cogvec_indexer.markup import HIDDEN, plain
@@ -29,6 +30,11 @@ class Passage:
     def visible(self) -> str:
         """The text without its comments."""
         return self.masked.replace(HIDDEN, "")
+
+    @cached_property
+    def words(self) -> str:
+        """The same without its markup."""
+        return plain(self.visible)
 
 
 def cut_passages(note: Note, blocks: list[Block], fits: Callable[[str], bool]) -> Iterator[Passage]:
@@ -65,7 +71,7 @@ def _fit(note: Note, run: list[Block], fits: Callable[[str], bool]) -> Iterator[
     passage = Passage(start, end, entry, text, masked)
     if end - start == 1:
         yield from _fit_line(passage, fits)
-    elif len(text) <= MAX_CHARS and fits(plain(passage.visible)):
+    elif len(text) <= MAX_CHARS and fits(passage.words):
         yield passage
     else:
         if len(run) == 1:
@@ -77,7 +83,7 @@ def _fit(note: Note, run: list[Block], fits: Callable[[str], bool]) -> Iterator[
 
 def _fit_line(line: Passage, fits: Callable[[str], bool]) -> Iterator[Passage]:
     size = len(line.text)
-    if size < 2 or (size <= MAX_CHARS and fits(plain(line.visible))):
+    if size < 2 or (size <= MAX_CHARS and fits(line.words)):
         yield line
         return
     cut = _middle_break(line.masked)

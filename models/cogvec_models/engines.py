@@ -60,6 +60,12 @@ def valid_unicode(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def encode_all(tokenizer: Any, texts: Sequence[str]) -> Iterator[Any]:
+    """The tokens of each text, without special ones. It uses every core, and not the GIL."""
+    for part in _slices(texts, 256):
+        yield from tokenizer.encode_batch_fast(part, add_special_tokens=False)
+
+
 class OnnxEngine:
     """Runs each text alone, on one thread, through a session that all threads share.
 
@@ -96,8 +102,7 @@ class OnnxEngine:
             raise self._failure(error) from error
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        encode = partial(self.tokenizer.encode_batch_fast, add_special_tokens=False)
-        return [len(tokens) for part in _slices(texts, 256) for tokens in encode(part)]
+        return list(map(len, encode_all(self.tokenizer, texts)))
 
     def _run_one(self, prompt: str, one: Input) -> Floats:
         if isinstance(one, str):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cogvec_models.engines import Floats, model_input
+from cogvec_models.engines import Floats, encode_all, model_input
 
 TOKEN_VECTORS = "tokens.npy"
 
@@ -33,7 +33,7 @@ class Lexicon:
         """The distinct tokens of each text, with `camelCase` read as two words."""
         # Byte-level tokenizers give a word another token when no space comes before it.
         spaced = [" " + _HUMP.sub(" ", model_input(text)) for text in texts]
-        encoded = (self._tokenizer.encode(text, add_special_tokens=False) for text in spaced)
+        encoded = encode_all(self._tokenizer, spaced)
         return [list(dict.fromkeys(tokens.ids)) for tokens in encoded]
 
     def vectors(self, tokens: NDArray[np.integer[Any]]) -> Floats:

@@ -1,6 +1,5 @@
 """Eight conversations at once, through the real hook and the real daemon, while notes change."""
 
-import json
 import random
 import re
 import subprocess
@@ -9,17 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
-from stress_jobs import FULL, be_the_daemon, report, until
+from stress_jobs import FULL, report
+from testkit import context_in, run_hook
 
 from cogvec.attention.conversation import Conversations
 from cogvec.home import Home
 from cogvec.hook.client import Client
 from cogvec.hook.faults import last_fault
-from cogvec.hook.hosts import to_event
-from cogvec.hook.settings import hook_program
+from cogvec.hook.launch import start_daemon
+from cogvec.server.presence import stop_daemon
 
 STRETCHES, TURNS = (10, 100) if FULL else (2, 4)  # each stretch follows a compaction
-TURNS_PER_PROCESS, TURNS_PER_EDIT = (10, 25) if FULL else (2, 10)
+TURNS_PER_EDIT = 25 if FULL else 10
 # For each conversation: its note, what that says, and a question that it answers.
 TOPICS = {
     "bread": ("The sourdough starter is fed rye flour.", "Which flour feeds my sourdough starter?"),
@@ -37,21 +37,8 @@ COMMON = "The ferry to Pico leaves from Horta harbour.", "Where does the ferry t
 
 def hook(root, session, **fields):
     """The context that the hook adds. The long deadline keeps a busy machine out of the result."""
-    done = subprocess.run(
-        [*hook_program(), "--vault", root, "--deadline", "25"],
-        input=json.dumps({"session_id": session, "cwd": str(root)} | fields).encode(),
-        capture_output=True,
-        timeout=60,
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    output = json.loads(done.stdout or b"{}")
-    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
-
-
-def hook_in_process(root, session, **fields):
-    """The hook's own client, without the cost of starting Python."""
-    event = to_event({"session_id": session, "cwd": str(root)} | fields, "")
-    return Client.find().call("events", event | {"vault": str(root)}, seconds=25)["context"]
+    event = {"session_id": session, "cwd": str(root)} | fields
+    return context_in(run_hook(event, "--vault", root, "--deadline", "25"))
 
 
 def converse(root, topic, stretch, turns_taken):
@@ -64,9 +51,8 @@ def converse(root, topic, stretch, turns_taken):
         prompts.append(new if chance.random() < 0.1 else usual)
     hook(root, topic, hook_event_name="SessionStart", source="compact" if stretch else "startup")
     heard = ""
-    for turn, prompt in enumerate(prompts):
-        send = hook_in_process if turn % TURNS_PER_PROCESS else hook
-        heard += send(root, topic, hook_event_name="UserPromptSubmit", prompt=prompt)
+    for prompt in prompts:
+        heard += hook(root, topic, hook_event_name="UserPromptSubmit", prompt=prompt)
         turns_taken.append(topic)
     assert set(re.findall(r"(\w+)\.md", heard)) <= {topic, "common"}
     assert heard.count(COMMON[0]) == 1
@@ -98,11 +84,12 @@ def usage(pid, home):
     return sizes | {"home": megabytes(home, "**/*"), "memory": resident}
 
 
-def test_conversations_stay_apart_and_cost_no_more_as_they_go_on(fork, write, home):
+def test_conversations_stay_apart_and_cost_no_more_as_they_go_on(request, write, home):
     notes = {f"{topic}.md": fact for topic, (fact, _) in TOPICS.items()}
     root = write(notes | {"common.md": COMMON[0], "scratch/0.md": "A pallet was counted."})
-    daemon, _ = fork(be_the_daemon)
-    until(Client.find).call("warm", {"vaults": [str(root)]}, seconds=120)
+    daemon = start_daemon(120)
+    request.addfinalizer(stop_daemon)
+    daemon.call("warm", {"vaults": [str(root)]}, seconds=120)
     chance, edits, turns, samples = random.Random(0), 0, [], []
     with ThreadPoolExecutor(len(TOPICS)) as threads:
         for stretch in range(STRETCHES):
@@ -117,7 +104,7 @@ def test_conversations_stay_apart_and_cost_no_more_as_they_go_on(fork, write, ho
             samples.append(usage(daemon.pid, home))
             report(f"{len(turns)} turns, {edits} edits; megabytes: {samples[-1]}")
 
-    assert (daemon.is_alive(), Client.find().pid, str(last_fault())) == (True, daemon.pid, "None")
+    assert (daemon.listens(), Client.find().pid, str(last_fault())) == (True, daemon.pid, "None")
     with closing(Conversations(Home.locate())) as conversations:
         for topic in TOPICS:
             state = conversations.load(topic)
