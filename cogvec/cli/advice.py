@@ -4,8 +4,17 @@ from dataclasses import replace
 
 import click
 
-from cogvec.cli.common import counted, echo, echo_json, json_option, open_core, vault_option, warn
-from cogvec.cli.schemas import SHOWN, here, name_skipped, runnable
+from cogvec.cli.common import (
+    counted,
+    echo,
+    echo_json,
+    json_option,
+    open_core,
+    runnable,
+    vault_option,
+    warn,
+)
+from cogvec.cli.schemas import SHOWN, here, name_skipped
 
 _session_option = click.option(
     "--session",

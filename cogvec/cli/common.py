@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from cogvec import Vault
     from cogvec.core import Core
     from cogvec.health import IndexReport
@@ -77,19 +79,29 @@ def from_vault(typed: str) -> str:
     return "".join([path.relative_to(root).as_posix(), *anchor]) if is_inside else typed
 
 
-def open_vault(**options: Any) -> "Vault":
-    """The vault that this command is about."""
+def runnable(command: str) -> str:
+    """`command`, aimed at the vault that this one was given."""
+    import shlex
+
+    from cogvec.locate import locate_vault
+
+    vault = named_vault()
+    return f"{command} --vault {shlex.quote(str(locate_vault(vault)))}" if vault else command
+
+
+def open_vault(folder: "Path | None" = None, **options: Any) -> "Vault":
+    """The vault in `folder`, else the one that this command is about."""
     from cogvec import Vault
 
-    return Vault.open(named_vault(), **options)
+    return Vault.open(folder or named_vault(), **options)
 
 
 @contextmanager
-def open_core() -> Iterator["Core"]:
+def open_core(folder: "Path | None" = None) -> Iterator["Core"]:
     """The same vault, for a command whose feature is no part of the public API."""
     from cogvec.core import clear_errors
 
-    with open_vault() as vault, clear_errors():
+    with open_vault(folder) as vault, clear_errors():
         yield vault._core
 
 

@@ -17,7 +17,13 @@ from cogvec.cli.common import (
     vault_option,
 )
 from cogvec.cli.daemon import daemon_state
-from cogvec.cli.hook_checks import check_hook, check_settings, check_switches
+from cogvec.cli.hook_checks import (
+    attached_instead,
+    check_hook,
+    check_settings,
+    check_switches,
+    checked_vault,
+)
 from cogvec.cli.pool import open_pool
 from cogvec.home import Home
 from cogvec.hook.client import DaemonError
@@ -41,6 +47,8 @@ class Finding:
 
 def check_vault() -> str:
     """There is a vault, and the hook may serve it."""
+    if attached := attached_instead():
+        return f"This folder has no vault, but {locate_vault(attached.root)} is attached."
     root = locate_vault(named_vault())
     if Home.locate().is_trusted(root):
         return f"{root} is trusted."
@@ -51,7 +59,7 @@ def check_vault() -> str:
 
 def check_index() -> str:
     """The config can be read, the model runs, and there are notes."""
-    with open_vault() as vault:
+    with open_vault(checked_vault().root) as vault:
         state = vault.status()
     if state.failure:
         raise CogvecError(f"Embedding fails. {state.failure}")
@@ -66,7 +74,7 @@ def check_keywords() -> str:
     from cogvec.attention.keywords import keywords_file, load_keywords, resolve
     from cogvec.links import names_in
 
-    with open_core() as core:
+    with open_core(checked_vault().root) as core:
         if not (file := keywords_file(core.root)):
             return "There is no keywords.json, and none is needed."
         listed = load_keywords(core.root).names

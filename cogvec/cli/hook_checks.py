@@ -6,11 +6,9 @@ from contextlib import suppress
 from itertools import chain, pairwise
 from pathlib import Path
 
-from cogvec.cli.common import (
-    counted,
-    open_vault,
-)
+from cogvec.cli.common import chosen_vault, counted, named_vault, open_vault
 from cogvec.cli.daemon import await_vaults
+from cogvec.discovery import nearest_vault
 from cogvec.home import Home
 from cogvec.hook.call import PLUGIN_FLAG, is_on
 from cogvec.hook.faults import last_fault
@@ -19,11 +17,24 @@ from cogvec.hook.settings import Settings, hook_program, settings_files, without
 from cogvec.hook.trial import Trial
 from cogvec.hook.twin import files_in_force
 from cogvec.locate import locate_vault
+from cogvec.served import Served, attached_vaults
 from cogvec_indexer.errors import CogvecError
 
 _NOTES_TRIED = 5
 _PROMPT_CHARS = 300
 _PLUGIN_COMMAND = ["cogvec-hook", PLUGIN_FLAG]
+
+
+def attached_instead() -> Served | None:
+    """In a folder without a vault, the first attached one, which the hook serves there."""
+    if chosen_vault() or nearest_vault("."):
+        return None
+    return next(iter(attached_vaults(Home.locate(), [Path.cwd().resolve()], [])), None)
+
+
+def checked_vault() -> Served:
+    """The vault that the doctor examines."""
+    return attached_instead() or Served(locate_vault(named_vault()))
 
 
 def check_settings() -> str:
@@ -148,7 +159,11 @@ def _converse(trial: Trial) -> str:
 
 def _prompts() -> list[str]:
     """The openings of a few notes: prompts to which the vault surely holds an answer."""
-    with open_vault() as vault:
-        notes = vault.notes()
+    served = checked_vault()
+    with open_vault(served.root) as vault:
+        if domains := served.domains:  # the hook sends nothing from the others
+            notes = [hit.path for hit in vault.recall(" ".join(domains), level=0, domain=domains)]
+        else:
+            notes = vault.notes()
         tried = notes[:: len(notes) // _NOTES_TRIED + 1]
         return [vault.show(note, level=0).text[:_PROMPT_CHARS] for note in tried]

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import click
 
-from cogvec.cli.common import echo, echo_json, json_option, named_vault, stacked, vault_option, warn
+from cogvec.cli.common import (
+    echo,
+    echo_json,
+    json_option,
+    named_vault,
+    runnable,
+    stacked,
+    vault_option,
+    warn,
+)
 from cogvec.home import Home
 from cogvec.hook.call import MAX_DEADLINE_SECONDS
 from cogvec.hook.hosts import EVENTS
@@ -68,7 +77,7 @@ def install(agent: str, scope: str, dry_run: bool, as_json: bool, deadline: floa
     if agent == "claude" and scope == "project" and project != Path.cwd():
         warn(f"Claude Code reads that file only when it is started in {project}.")
     if root and not (dry_run or as_json):
-        echo(f"{root} is trusted. `cogvec doctor` checks that it all works.")
+        echo(f"{root} is trusted. `{runnable('cogvec doctor')}` checks that it all works.")
 
 
 @hooks.command()

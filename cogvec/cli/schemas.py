@@ -14,9 +14,9 @@ from cogvec.cli.common import (
     echo,
     echo_json,
     json_option,
-    named_vault,
     open_core,
     progress_bar,
+    runnable,
     stacked,
     vault_option,
     warn,
@@ -38,14 +38,6 @@ def here() -> "Project":
     from cogvec.schemas.anchors import Project
 
     return Project(Path.cwd())
-
-
-def runnable(command: str) -> str:
-    """`command`, aimed at the vault that this one was given."""
-    from cogvec.locate import locate_vault
-
-    vault = named_vault()
-    return f"{command} --vault {shlex.quote(str(locate_vault(vault)))}" if vault else command
 
 
 def name_skipped(problems: "Iterable[Problem]") -> None:

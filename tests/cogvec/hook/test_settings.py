@@ -184,3 +184,9 @@ def test_the_doctor_finds_the_setting_that_turns_hooks_off(place, tmp_path, writ
         check_switches()
     write({"project/.claude/settings.local.json": '{"disableAllHooks": false}'}, tmp_path)
     assert check_switches() == "Nothing turns the hook off."
+
+
+def test_the_doctor_is_pointed_at_a_vault_that_was_named(project):
+    vault = project / "memory"
+    assert "`cogvec doctor`" in cli("hooks", "install").stdout
+    assert f"`cogvec doctor --vault {vault}`" in cli("hooks", "install", "--vault", vault).stdout

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from testkit import checked
 
 from cogvec.cli import main
-from cogvec.cli.schemas import runnable
+from cogvec.cli.common import runnable
 from cogvec.schemas.anchors import covers
 from cogvec.schemas.discovery import find_candidates
 from cogvec.schemas.document import blank, read_document

@@ -258,6 +258,22 @@ def test_doctor(vault, monkeypatch):
     assert "/gone/cogvec-hook" in failures()["settings"]
 
 
+@pytest.mark.parametrize("domains", [[], ["work"]])
+def test_doctor_checks_the_attached_vault_in_a_folder_with_none(home, write, domains):
+    others = {f"private/{number}.md": NOTES["garden.md"] for number in range(10)}
+    root = write(others | {"work/cache.md": NOTES["cache.md"]})
+    cli("hooks", "install")
+    assert "FAIL  vault" in cli("doctor").stdout
+    config = home / "config.toml"
+    config.write_text(f"[[attach]]\nvault = '{root}'\ndomains = {domains}\n")
+    try:
+        report = cli("doctor", COGVEC_DEADLINE="25")
+    finally:
+        config.unlink()
+    assert report.exit_code == 0, report.stdout
+    assert f"{root} is attached" in report.stdout
+
+
 @pytest.mark.parametrize("form", ["PYTHONPATH=. {}", "{} --vault=other", "other/cogvec-hook"])
 def test_doctor_runs_nothing_that_a_strange_project_chose(tmp_path, write, form):
     hooks = {"UserPromptSubmit": [{"hooks": [{"command": form.format(hook_program()[0])}]}]}
