@@ -1,5 +1,6 @@
 """`daemon start`, `stop`, `status` and `logs`."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,15 @@ from typing import Any
 
 import click
 
-from cogvec.cli.common import chosen_vault, counted, echo, echo_json, json_option, vault_option
+from cogvec.cli.common import (
+    chosen_vault,
+    counted,
+    echo,
+    echo_json,
+    json_option,
+    vault_option,
+    warn,
+)
 from cogvec.cli.moments import clock
 from cogvec.home import Home
 from cogvec.hook.client import Client, DaemonError, NotRunningError
@@ -21,6 +30,7 @@ from cogvec_indexer.errors import CogvecError
 _START_SECONDS = 30.0
 _WARM_SECONDS = 3_600.0  # a model may have to be downloaded, and a large vault read
 _STATUS_SECONDS = 10.0
+_QUIET_SECONDS = 10.0
 
 
 @click.group()
@@ -38,7 +48,7 @@ def start(as_json: bool) -> None:
     with _plain_errors():
         client = start_daemon(_START_SECONDS)
         client.call("daemon", seconds=_START_SECONDS)  # one that hangs is not worth the long wait
-        _report(client.call("warm", {"vaults": roots}, seconds=_WARM_SECONDS), as_json)
+        _report(_warm(client, roots), as_json)
 
 
 @daemon.command()
@@ -88,7 +98,18 @@ def await_vaults() -> None:
     """If a daemon runs, wait until the vaults that it has open are ready."""
     if (state := daemon_state()) and (client := Client.find()):
         roots = [vault["vault"] for vault in state["vaults"] if not vault["failure"]]
-        client.call("warm", {"vaults": roots}, seconds=_WARM_SECONDS)
+        _warm(client, roots)
+
+
+def _warm(client: Client, roots: list[str]) -> Any:
+    """The daemon's state once these vaults are ready. A long wait is explained."""
+    remark = "Still loading. A model's first use, or a large new vault, can take minutes."
+    timer = threading.Timer(_QUIET_SECONDS, warn, [remark])
+    timer.start()
+    try:
+        return client.call("warm", {"vaults": roots}, seconds=_WARM_SECONDS)
+    finally:
+        timer.cancel()
 
 
 @contextmanager

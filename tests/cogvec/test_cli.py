@@ -2,9 +2,10 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
-from testkit import EXAMPLES, checked, cli, cli_json
+from testkit import EXAMPLES, checked, cli, cli_json, until
 
 from cogvec import __version__
 from cogvec.cli import COMMANDS
@@ -102,6 +103,20 @@ def test_status_fails_and_names_pending_files_when_the_model_does(write, monkeyp
     assert status.exit_code == 1
     assert "new.md" in status.stdout
     assert "old.md" not in status.stdout
+
+
+def test_a_long_wait_for_the_daemon_is_explained(monkeypatch):
+    said = []
+
+    def call(route, *_, seconds):
+        if route == "warm":
+            until(lambda: said)
+
+    monkeypatch.setattr("cogvec.cli.daemon.start_daemon", lambda _: SimpleNamespace(call=call))
+    monkeypatch.setattr("cogvec.cli.daemon._QUIET_SECONDS", 0)
+    monkeypatch.setattr("cogvec.cli.daemon.warn", said.append)
+    checked("daemon", "start")
+    assert "Still loading" in said[0]
 
 
 def test_version_help_and_completion():
