@@ -56,7 +56,7 @@ def ingest(path: Path | None, inject: bool | None, off: bool, erase: bool, as_js
     with progress_bar() as progress:
         done = reading.ingest(archive, files, progress)
     if not files:
-        warn(f"Found no transcripts in {path}." if path else f"{store} has none for {project}.")
+        warn(f"Found no transcripts in {path or f'{store} for {project}'}.")
     if done.skipped_lines:
         warn(f"Skipped {counted(done.skipped_lines, 'line')}: not UTF-8 JSON, or over 16 MB.")
     for notice in done.notices:

@@ -30,7 +30,7 @@ def init(folder: str | None, template: str | None, domain: tuple[str, ...], as_j
     root = Vault.init(folder or named_vault(), template=template, domains=domain).root
     if as_json:
         return echo_json({"vault": str(root), "trusted": True})
-    return echo(f'{root} is a trusted vault. Add Markdown notes, then: cogvec recall "a question"')
+    return echo(f'{root} is a trusted vault. Ask its Markdown notes: cogvec recall "a question"')
 
 
 @click.command()

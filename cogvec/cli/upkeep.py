@@ -80,7 +80,7 @@ def _print_changes(changes: "Changes") -> None:
     _section("Links mended" if done else "Links to mend", links)
     _section("Indexes rebuilt" if done else "Indexes to rebuild", changes.indexes)
     if not (changes.moves or changes.links or changes.indexes):
-        echo("Nothing to change.")
+        echo("Nothing to archive, and no links or indexes to update.")
     elif not done:
         echo("Nothing is written yet: --diff shows the change, and --apply makes it.")
 

@@ -119,6 +119,10 @@ def test_a_long_wait_for_the_daemon_is_explained(monkeypatch):
     assert "Still loading" in said[0]
 
 
+def test_a_mistyped_command_names_the_nearest():
+    assert "No such command 'recal'. Did you mean 'recall'?" in checked("recal", code=2).stderr
+
+
 def test_version_help_and_completion():
     assert cli("--version").stdout == f"cogvec {__version__}\n"
     assert all(cli(name, "--help").exit_code == 0 for name in COMMANDS)
