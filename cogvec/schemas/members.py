@@ -123,12 +123,25 @@ def read_units(indexer: Indexer) -> tuple[Catalog, list[Unit], Floats]:
         usable = catalog.derive(outside_schemas) & ((until == 0) | (until > today))
         rows = np.flatnonzero(usable & catalog.vectors.ready)
         vectors = catalog.vectors.get(rows)
-    units = list(units_in(read_passages(catalog, rows)))
+    units = list(units_in(_without_copies(read_passages(catalog, rows))))
     units.sort(key=lambda unit: (unit.member.ref, unit.member.path, unit.member.start_line))
     sums = np.empty((len(units), vectors.shape[1]), np.float32)
     for number, unit in enumerate(units):
         sums[number] = vectors[rows.searchsorted(unit.rows)].sum(axis=0)
     return catalog, units, normalised(sums)
+
+
+def _without_copies(passages: list[Passage]) -> list[Passage]:
+    """A thread's timeline repeats the entries that it links to, and its other parts start empty."""
+    titles = [passage["heading"].rpartition(TRAIL)[2].casefold() for passage in passages]
+    threads = {p["path"] for p, t in zip(passages, titles, strict=True) if t == "current state"}
+
+    def is_copy(passage: Passage, title: str) -> bool:
+        is_empty = passage["text"].strip("# ").casefold() == title
+        return is_empty or (title == "timeline" and bool(passage["links"]))
+
+    pairs = zip(passages, titles, strict=True)
+    return [p for p, title in pairs if not (p["path"] in threads and is_copy(p, title))]
 
 
 def units_in(passages: list[Passage]) -> Iterator[Unit]:

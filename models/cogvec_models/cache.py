@@ -46,7 +46,11 @@ def _current(source: Source, folder: Path) -> Manifest | None:
 
 
 def _compile(source: Source, folder: Path) -> Manifest:
-    reason = "its files changed or were damaged" if folder.exists() else "first use"
+    reason = (
+        "its files changed or were damaged"
+        if folder.exists()
+        else "first use, fetching it if need be"
+    )
     log.info("Compiling the model %s (%s); this can take a minute.", source.name, reason)
     draft = folder.with_suffix(".partial")
     _remove(draft)  # left by a compile that was killed

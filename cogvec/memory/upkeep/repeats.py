@@ -38,6 +38,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _FIELDS = re.compile(
     r"\|\s?(?:due|pri|domain|added|done|from|until|src|kind|importance)\s?:.*", re.I
 )
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")  # to the model, any two are much alike
 _BOX = re.compile(r"^\[[ /]\]\s")
 _ENTITY_FIELD = re.compile(r"\s*(?:status|last)\s?:", re.IGNORECASE)
 
@@ -90,7 +91,7 @@ def _statements(notes: Notes, today: int) -> list[_Statement]:
             cites = frozenset(names.resolve(target, path) for target in targets)
             day = opening_day(note.masked[block.start])
             for text in _facts(note, block):
-                if len(set(content_ids(text))) >= _MIN_TERMS:
+                if len(set(content_ids(_DAY.sub("", text)))) >= _MIN_TERMS:
                     found.append(_Statement(path, block.start, text, day, cites))
     homes = Counter(text for text, _ in {(s.text, s.path) for s in found})
     return [statement for statement in found if homes[statement.text] < _TEMPLATE_NOTES]

@@ -106,6 +106,8 @@ def test_one_fact_in_two_notes_is_found_among_others(cog, write, monkeypatch, em
             "ops.md": f"# Servers\n\nBackups are taken each night. {fact}\n",
             "pointer.md": f"{fact} [[ops]] [[hot-memory]]\n",
             "glacier/old.md": fact,
+            "adr.md": "Date: 2026-03-04\n",
+            "minutes.md": "Date: 2026-03-05\n",
             "a.md": f"- 2026-01-01 {run}\n",
             "b.md": f"- 2026-02-01 {run}\n",
             "chores.md": "".join(f"- Ask Tom to {chore}\n" for chore in chores.split(", ")),

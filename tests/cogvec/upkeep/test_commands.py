@@ -102,6 +102,12 @@ def test_a_suggested_thread_is_raised_once_and_then_extended(root):
     )
 
 
+def test_a_thread_adds_no_members_to_a_schema_candidate(root):
+    before = run(root, "schema", "scan", "--json")
+    run(root, "thread", "raise", "sourdough", "--json")
+    assert before["candidates"] and run(root, "schema", "scan", "--json") == before
+
+
 def test_forgetting_takes_a_threads_copy_and_names_other_quotes(root, write):
     thread = root / run(root, "thread", "raise", "sourdough", "--json")["path"]
     before, own = thread.read_text(), f"# Timeline\n\n- {ago(21)}: {BREAD[1]}\n"
