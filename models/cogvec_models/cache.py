@@ -58,7 +58,7 @@ def _compile(source: Source, folder: Path) -> Manifest:
     try:
         with closing(Child(source)) as child:
             manifest: Manifest = child.call("compile", draft)
-        manifest.seal(draft, source.stamp)
+        manifest = manifest.seal(draft, source.stamp)
         _remove(folder)
         draft.rename(folder)
     finally:

@@ -35,13 +35,14 @@ class Manifest:
     checksums: dict[str, int] = field(default_factory=dict)
     format: int = FORMAT
 
-    def seal(self, folder: Path, stamp: str) -> None:
-        """Write the manifest, vouching for itself and for the files now in the folder."""
+    def seal(self, folder: Path, stamp: str) -> Self:
+        """Write and return the manifest that vouches for itself and the files now in the folder."""
         files = [path for path in folder.rglob("*") if path.is_file()]
         checksums = {path.relative_to(folder).as_posix(): checksum(path) for path in files}
-        record = asdict(replace(self, stamp=stamp, checksums=checksums))
+        record = asdict(sealed := replace(self, stamp=stamp, checksums=checksums))
         record["checksum"] = zlib.crc32(json.dumps(record).encode())
         (folder / MANIFEST).write_text(json.dumps(record, indent=2), encoding="ascii")
+        return sealed
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:

@@ -62,11 +62,12 @@ def test_racing_processes_heal_the_cache_once(compiled, tiny, python, tmp_path):
     (tmp_path / "torch.py").write_text("raise SystemExit('imported from the working folder')")
     code = (
         "import logging; logging.basicConfig(level=logging.INFO)\n"
-        f"print(load_embedder({str(tiny.folder / 'prompted')!r}).fingerprint)"
+        f"model = load_embedder({str(tiny.folder / 'prompted')!r})\n"
+        "print(model.fingerprint, bool(model.lexicon))"
     )
     racers = [python(code, cwd=tmp_path, COGVEC_MODELS=tmp_path / "cache") for _ in range(3)]
     outputs, logs = zip(*(racer.communicate() for racer in racers), strict=True)
-    assert outputs == (f"{fingerprint}\n",) * 3
+    assert outputs == (f"{fingerprint} True\n",) * 3
     assert "".join(logs).count("INFO:cogvec.models:Compiling") == 1
     assert [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
 
