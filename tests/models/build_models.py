@@ -49,7 +49,7 @@ def build(name, pooling, prompts=None, change=None):
     vocabulary = {token: index for index, token in enumerate(VOCABULARY)}
     BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained(root / "bare")
     words = Transformer(str(root / "bare"), max_seq_length=64, do_lower_case=True)
-    modules = [words, pooling, Dense(32, 16, bias=False)]
+    modules = [words, pooling, Dense(32, 16, bias=bool(prompts))]  # a bias exports another way
     model = SentenceTransformer(modules=modules, prompts=prompts, device="cpu")
     model.save(str(root / name), create_model_card=False)
     settings = root / name / "sentence_bert_config.json"  # as older models state it

@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 
 from cogvec_models import cache, engines, load_embedder
@@ -13,6 +14,14 @@ def test_no_pair_of_weights_can_overflow_sixteen_bits(rows):
     assert (np.abs(rounded * scales - weights) <= scales * 0.501).all()
     assert np.abs(rounded[:-1:2].astype(int) + rounded[1::2]).max(initial=0) * 255 < 2**15
     assert np.abs(rounded[:, 2:]).max(axis=0).mean() > 95  # finer than seven bits
+
+
+def test_every_matrix_is_rounded_so_even_that_of_a_dense_layer(load_tiny):
+    graph = onnx.load(load_tiny("prompted")._folder / "model.onnx").graph
+    tensors = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    used = [tensors[node.input[1]] for node in graph.node if node.op_type == "MatMulInteger"]
+    assert used[-1].shape == (32, 16)
+    assert max(np.abs(each[::2].astype(int) + each[1::2]).max() for each in used) <= 128
 
 
 def test_the_fast_kernel_gives_what_the_exact_one_does(monkeypatch):

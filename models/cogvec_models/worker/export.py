@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization.onnx_model import ONNXModel
 from transformers import AttentionInterface
 
 from cogvec_models.worker.original import Original
@@ -48,14 +49,21 @@ def quantize(fp32: Path, in_pairs: bool) -> Any:
         use_external_data_format=True,
     )
     graph = onnx.load(int8)
-    tensors = {tensor.name: tensor for tensor in graph.graph.initializer}
-    for original in onnx.load(fp32).graph.initializer if in_pairs else ():
-        names = f"{original.name}_quantized", f"{original.name}_scale"
-        if len(original.dims) == 2 and all(name in tensors for name in names):
-            rounded = round_in_pairs(onnx.numpy_helper.to_array(original))
-            for name, values in zip(names, rounded, strict=True):
-                tensors[name].CopyFrom(onnx.numpy_helper.from_array(values, name))
+    if in_pairs:
+        _round_again(graph.graph, ONNXModel(onnx.load(fp32)))
     return graph
+
+
+def _round_again(graph: Any, fp32: Any) -> None:
+    """Every matrix, or it raises: one that was left out would overflow in the fast kernel."""
+    fp32.replace_gemm_with_matmul()  # as quantizing did, which renames a dense layer's weights
+    originals = {tensor.name: tensor for tensor in fp32.initializer()}
+    tensors = {tensor.name: tensor for tensor in graph.initializer}
+    for node in (node for node in graph.node if node.op_type == "MatMulInteger"):
+        name = node.input[1].removesuffix("_quantized")
+        rounded = round_in_pairs(onnx.numpy_helper.to_array(originals[name]))
+        for part, values in zip((f"{name}_quantized", f"{name}_scale"), rounded, strict=True):
+            tensors[part].CopyFrom(onnx.numpy_helper.from_array(values, part))
 
 
 def install(graph: Any, target: Path) -> None:
