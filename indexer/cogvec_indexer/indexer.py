@@ -13,9 +13,10 @@ from typing import TypeVar
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from cogvec_indexer import checkpoint, snapshot
+from cogvec_indexer import snapshot
 from cogvec_indexer.backlog import embedded_parts, pending_keys
 from cogvec_indexer.catalog import Catalog
+from cogvec_indexer.checkpoint import Checkpoint
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.progress import Progress
 from cogvec_indexer.scan import Listing, Problem, Scanner
@@ -44,7 +45,7 @@ class Indexer:
         self._catalog: Catalog | None = None
         self._mirrored = Listing()  # the last one that the catalog matched, note for note
         self._stamp = ""  # of the store, when it last held just what the catalog does
-        self._saved: object = None  # the state that the checkpoint has
+        self._checkpoint = Checkpoint(self.store)
         self._refreshing = threading.RLock()
         self._embedding = FileLock(folder / "embedding.lock")
 
@@ -107,14 +108,9 @@ class Indexer:
             return
         self.scanner.save()
         with contextlib.suppress(OSError), self.store.lock.acquire(timeout=0):
-            catalog = self._catalog
-            if catalog is None or self._stamp != self.store.stamp() or _is_unsettled(catalog):
-                return
-            if (state := self._state_of(catalog)) != self._saved:
-                with self.lock:
-                    parts = checkpoint.of(catalog)
-                checkpoint.save(self.store, catalog.snapshot, *parts)
-                self._saved = state
+            catalog, is_in_step = self._catalog, self._stamp == self.store.stamp()
+            if catalog is not None and is_in_step and not _is_unsettled(catalog):
+                self._checkpoint.save(catalog)
 
     def is_current(self, path: str) -> bool:
         """Whether the catalog's rows for a note still match the file, without a scan."""
@@ -170,6 +166,8 @@ class Indexer:
             with self.store.lock:
                 if not (is_in_step := catalog is not None and self._stamp == self.store.stamp()):
                     held, wanted = self.store.versions(), self._versions(None, listing, None)[1]
+                    # Another process may have seen later files than this scan did.
+                    stale = list({*stale, *differing(held, wanted)})
                 writer = Writer(self.store, self.scanner.root, self.model, listing.domains)
                 counts, rows = writer.write(held, wanted, progress)
                 catalog = self._updated(catalog, stale, rows if is_in_step else None)
@@ -210,17 +208,11 @@ class Indexer:
         """What an earlier process left, and whether the store still holds just that."""
         with self.store.lock:
             stamp = self.store.stamp()
-            if (catalog := checkpoint.load(self.store, self.model.dimension)) is not None:
+            if (catalog := self._checkpoint.load(self.model.dimension)) is not None:
                 self._stamp = stamp
-                self._saved = self._state_of(catalog)
             else:
                 catalog, self._stamp = snapshot.load(self.store) or (None, "")
             return catalog, self._stamp == stamp
-
-    def _state_of(self, catalog: Catalog) -> object:
-        with self.lock:
-            waiting = len(catalog.pending())
-        return self._stamp, self.store.vectors_stamp(), waiting
 
     def _load(self) -> Catalog:
         """From the store. A large one that has all its vectors is saved, and mapped from there."""
