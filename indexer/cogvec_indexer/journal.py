@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Collection
 from pathlib import Path
 
-_MAX_AGE_SECONDS = 60.0  # an edit through a hard link in another folder leaves no record
+_MAX_AGE_SECONDS = 60.0  # a new hard link from outside the folders leaves no record
 
 # A network drive, or a folder that a virtual machine shares, misses the other side's edits.
 _LOCAL = frozenset("btrfs ext2 ext3 ext4 f2fs overlay tmpfs xfs zfs".split())

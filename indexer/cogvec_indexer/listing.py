@@ -30,7 +30,7 @@ class Listing:
     # For those places, the note that each plain file is, and what each folder holds.
     notes: dict[str, str] = field(default_factory=dict)
     contents: dict[str, int] = field(default_factory=dict)
-    # The places that are looked at even if nothing wrote to them: all but the settled notes.
+    # The places that are looked at even if nothing wrote to them: all but most settled notes.
     unsure: set[str] = field(default_factory=set)
 
     def changed_places(self, written: list[str] | None = None) -> list[str] | None:

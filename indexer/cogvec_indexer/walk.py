@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cogvec_indexer import layout
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.files import Signature, digest, read_file, signature
+from cogvec_indexer.files import Signature, digest, read_file, signature_of
 from cogvec_indexer.ignore import IGNORE_FILES, Rules, inherited_files
 from cogvec_indexer.listing import Listing, Problem
 from cogvec_indexer.text import decode
@@ -33,6 +33,7 @@ class Walk:
         self.walked: list[Path] = []
         self.links: list[tuple[Path, str, Rules]] = []
         self.folders: set[str] = set()
+        self.hard_linked: set[str] = set()  # a journal misses an edit under the other name
 
     def run(self, sources: tuple[Path, ...]) -> None:
         for source in sources:
@@ -134,7 +135,7 @@ class Walk:
         self.note(file, path)
         if path in self.listing.digests:
             self.listing.notes[file] = path
-            if self.listing.signatures.get(file) != UNSETTLED:
+            if self.listing.signatures.get(file) != UNSETTLED and file not in self.hard_linked:
                 self.listing.unsure.discard(file)
 
     def note(self, file: str, path: str) -> None:
@@ -169,16 +170,19 @@ class Walk:
             self.report(layout.MANIFEST, f"{error}; each folder counts as a domain")
 
     def watch(self, path: str | Path) -> Signature:
-        seen = signature(path)
-        if seen:
-            # Within one tick of the file system's clock, a second edit could look like the first.
-            tick = 50_000_000 if seen[1] % 10_000_000 else 2_000_000_000
-            if abs(time.time_ns() - seen[1]) < tick:
-                seen = UNSETTLED
-            self.listing.signatures[str(path)] = seen
-            self.listing.unsure.add(str(path))
-        else:
-            self.listing.missing.add(str(path))
+        place = str(path)
+        try:
+            status = os.stat(place)  # noqa: PTH116 (a Path for each file would double the cost)
+        except OSError:
+            self.listing.missing.add(place)
+            return None
+        # Within one tick of the file system's clock, a second edit could look like the first.
+        tick = 50_000_000 if status.st_ctime_ns % 10_000_000 else 2_000_000_000
+        is_settled = abs(time.time_ns() - status.st_ctime_ns) >= tick
+        self.listing.signatures[place] = seen = signature_of(status) if is_settled else UNSETTLED
+        self.listing.unsure.add(place)
+        if status.st_nlink > 1:
+            self.hard_linked.add(place)
         return seen
 
     def report(self, path: str, cause: str | None) -> None:
