@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from pathlib import Path
 
@@ -38,6 +38,11 @@ def signature(path: str | Path) -> Signature:
         return signature_of(os.stat(path))  # noqa: PTH116 (a Path for each file would double the cost)
     except OSError:
         return None
+
+
+def stamp_of(files: Iterable[Path]) -> str:
+    """What changes whenever one of some files does, or comes or goes."""
+    return digest(repr([(file.name, signature(file)) for file in sorted(files)]).encode())
 
 
 def write_atomically(

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogvec_indexer.catalog import Catalog, without_terms
-from cogvec_indexer.files import digest, private_folder, signature, write_atomically
+from cogvec_indexer.files import private_folder, stamp_of, write_atomically
 from cogvec_indexer.postings import Block, Postings
 from cogvec_indexer.store import FORMAT, Store
 from cogvec_indexer.vectors import Settled, VectorIndex
@@ -77,7 +77,7 @@ def _narrowed(rows: pa.Table) -> pa.Table:
 
 def _is_whole(folder: Path, manifest: dict[str, Any]) -> bool:
     """The files are read through only if they were touched since that was last done."""
-    if manifest.get("signatures") == _signatures(folder):
+    if manifest.get("signatures") == stamp_of(_parts(folder)):
         return True
     if manifest["checksums"] != _checksums(folder):
         return False
@@ -87,7 +87,7 @@ def _is_whole(folder: Path, manifest: dict[str, Any]) -> bool:
 
 
 def _record(folder: Path, manifest: dict[str, Any]) -> None:
-    record = json.dumps(manifest | {"signatures": _signatures(folder)})
+    record = json.dumps(manifest | {"signatures": stamp_of(_parts(folder))})
     write_atomically(folder / _MANIFEST, record.encode())
 
 
@@ -101,10 +101,6 @@ def _mapped(folder: Path) -> Catalog:
 
 def _parts(folder: Path) -> list[Path]:
     return sorted(file for file in folder.iterdir() if file.suffix in (".arrow", ".npy"))
-
-
-def _signatures(folder: Path) -> str:
-    return digest(repr([(file.name, signature(file)) for file in _parts(folder)]).encode())
 
 
 def _checksums(folder: Path) -> dict[str, int]:

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from cogvec_indexer.chunk import CARD, PASSAGE, Chunk
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.files import digest, private_folder, signature, write_atomically
+from cogvec_indexer.files import private_folder, stamp_of, write_atomically
 from cogvec_indexer.terms import term_ids
 from cogvec_models import Lexicon
 
@@ -233,8 +233,7 @@ class Store:
 
     def _stamp(self, name: str) -> str:
         with self.lock:
-            files = sorted(self._place(name).glob("*/*"))
-            return digest(repr([(file.name, signature(file)) for file in files]).encode())
+            return stamp_of(self._place(name).glob("*/*"))
 
     def _read(self, name: str, columns: list[str], where: Any = None) -> pa.Table:
         def select(table: Any) -> pa.Table:

@@ -17,7 +17,7 @@ from cogvec.home import Home
 from cogvec_indexer.chunk import CARD, PASSAGE
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import digest
-from cogvec_indexer.store import Store
+from cogvec_indexer.store import Store, in_reading_order
 from cogvec_indexer.writer import recipe
 
 NOISE = 0.5  # its length beside a unit vector, which leaves a cosine of about 0.9
@@ -88,8 +88,7 @@ def _rows_of(store: Store, method: str) -> pa.Table:
     """Those of the notes within the vault's folder, as if built by `method`."""
     with store.lock:
         rows = lancedb.connect(store.folder).open_table("chunks").to_arrow()
-    rows = rows.filter(pc.invert(pc.starts_with(rows["path"], "../")))
-    rows = rows.sort_by([("path", "ascending"), ("ordinal", "ascending")])
+    rows = in_reading_order(rows.filter(pc.invert(pc.starts_with(rows["path"], "../"))))
     return _with(rows, version=pc.replace_substring_regex(rows["version"], "^[^:]+", method))
 
 
