@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -72,6 +73,15 @@ def test_wrong_usage_is_refused_before_any_work(write, options, cause):
     root = write(NOTES)
     result = CliRunner().invoke(bench, [str(root), *(o.format(root) for o in options.split())])
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_timing_ends_even_if_the_backlog_was_never_seen(write, monkeypatch):
+    idle = SimpleNamespace(call=lambda *_, **__: {"vaults": [{"pending": 0}]})
+    with Vault.open(root := write(NOTES)) as vault:
+        steps = iter([vault.notes, vault.index])
+        monkeypatch.setattr(served, "time_hook", lambda _: (next(steps)(), [1.0]))
+        given = vault._core.folder, root / "new", SimpleNamespace(texts=["Wax."]), ["wax"]
+        assert served._hook_while_indexing(idle, *given) == [1.0, 1.0]
 
 
 def test_tables_and_plot_show_each_figure():

@@ -71,7 +71,7 @@ def served(core: Core, work: Workload, idle: tuple[float, float]) -> Iterator[Fi
 
         client, seconds = started_daemon()
         yield Figure("Daemon ready after edits", "s", seconds, _EMPTY, idle[0])
-        busy = _hook_while_indexing(client, new_folder, work, prompts)
+        busy = _hook_while_indexing(client, core.folder, new_folder, work, prompts)
         yield Figure(BUSY_HOOK, "ms", _p95(busy), "not indexing", _p95(hook))
 
 
@@ -108,23 +108,28 @@ def _edit(client: Client, root: Path, note: Path) -> tuple[float, float]:
 
 
 def _hook_while_indexing(
-    client: Client, folder: Path, work: Workload, prompts: list[str]
+    client: Client, index: Path, folder: Path, work: Workload, prompts: list[str]
 ) -> list[float]:
     """From the moment that new notes arrive, for as long as the daemon is at work on them."""
     folder.mkdir()
-    texts = cycle(work.texts)
+    texts, stored = cycle(work.texts), _vector_files(index)
     for _ in range(min(_NEW_NOTES, 10 * len(prompts))):
         name, body = uuid.uuid4().hex, "\n\n".join(islice(texts, _PASSAGES_EACH))
         (folder / f"{name}.md").write_text(f"# {name}\n\n{body}\n", "utf-8")
     times: list[float] = []
-    has_begun, asked, deadline = False, cycle(prompts), time.monotonic() + 10 * PATIENCE_SECONDS
+    asked, deadline = cycle(prompts), time.monotonic() + 10 * PATIENCE_SECONDS
     while time.monotonic() < deadline:
         times += time_hook(list(islice(asked, PROMPTS_PER_CONVERSATION)))[1]
+        has_begun = _vector_files(index) != stored  # a backlog can come and go between two looks
         pending = client.call("daemon", seconds=PATIENCE_SECONDS)["vaults"][0]["pending"]
         if has_begun and not pending:
             return times
-        has_begun |= bool(pending)
     raise CogvecError("The daemon did not get done with the new notes.")
+
+
+def _vector_files(index: Path) -> set[Path]:
+    """Asking the store would wait for its lock, and so skip the daemon's busiest time."""
+    return set(index.glob("vectors-*/data/*"))
 
 
 def _private_mb(client: Client) -> float | None:
