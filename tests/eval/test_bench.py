@@ -13,6 +13,7 @@ from cogvec_eval.bench.cli import bench
 from cogvec_eval.bench.figures import Figure, tables
 from cogvec_eval.bench.grow import grown
 from cogvec_eval.bench.plot import plot
+from cogvec_eval.bench.workload import Workload
 
 NOTES = {
     "redis.md": "# Redis\n\nWe dropped Redis after a failover.\n\n## Since\n\nJobs use Postgres.\n",
@@ -90,3 +91,9 @@ def test_tables_and_plot_show_each_figure():
     assert "| Hook, p95, ms | a <bare> Python | 41.3 (16) | 1,234 (17) |" in lines
     texts = set(ElementTree.fromstring(plot(FIGURES)).itertext())
     assert {"41.3", "1,234", "50,000", "dashed: a <bare> Python"} <= texts
+
+
+def test_the_note_to_edit_is_one_that_is_indexed(write):
+    with Vault.open(write({"a/link-index.md": "Generated.", "b.md": "", "c.md": "Tea."})) as vault:
+        vault.index()
+        assert Workload.of(vault._core, None, 1).note == "c.md"

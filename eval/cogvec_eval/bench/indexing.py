@@ -8,6 +8,7 @@ from statistics import median
 
 from cogvec.core import Core
 from cogvec_eval.bench.figures import Figure
+from cogvec_eval.bench.grow import folder_of
 from cogvec_eval.bench.hook import milliseconds, own_daemon, run, run_cogvec
 from cogvec_indexer.backlog import pending_keys
 
@@ -24,7 +25,7 @@ def index_seconds(core: Core) -> float:
         return milliseconds(run_cogvec, "index") / 1000
 
 
-def first_index(core: Core, passages: int) -> Iterator[Figure]:
+def first_index(core: Core, passages: int, note: str) -> Iterator[Figure]:
     """Throws away the index of a small grown vault, and builds it from the files."""
     core.close()
     shutil.rmtree(core.folder)
@@ -35,8 +36,7 @@ def first_index(core: Core, passages: int) -> Iterator[Figure]:
     shutil.rmtree(core.folder)
     first = index_seconds(core)
     yield Figure(f"First index of {passages:,} passages", "s", first, "embedding alone", embedding)
-    note = min(file for file in core.root.rglob("*") if file.is_file())
-    with note.open("a", encoding="utf-8") as stream:
+    with (core.root / folder_of(0) / note).open("a", encoding="utf-8") as stream:
         stream.write("\n\nOne more paragraph, for the next run to find.\n")
     yield Figure("Index after one edit", "s", index_seconds(core), "the first index", first)
 

@@ -48,7 +48,7 @@ def measure(
         if "first-index" in plan.parts:
             tell("Indexing from nothing")
             size = min(_SAMPLE, len(work.texts))
-            yield from indexing.first_index(grown(source, scratch / "first", size), size)
+            yield from indexing.first_index(grown(source, scratch / "first", size), size, work.note)
         if "files" in plan.parts:
             tell(f"{plan.files:,} files")
             indexing.index_seconds(core := grown(source, kept, plan.files, "files"))

@@ -51,7 +51,8 @@ def idle_daemon(empty: Core) -> tuple[float, float]:
 def served(core: Core, work: Workload, idle: tuple[float, float]) -> Iterator[Figure]:
     """The vault's files are put back as they were."""
     prompts = list(islice(cycle(work.queries), work.prompts))
-    with own_daemon(core.home, core.root), _restored(core.root) as (note, new_folder):
+    note, new_folder = core.root / folder_of(0) / work.note, core.root / "new"
+    with own_daemon(core.home, core.root), _restored(note, new_folder):
         client, seconds = started_daemon()
         yield Figure(READY, "s", seconds, _EMPTY, idle[0])
         bare, hook, _ = time_hook(prompts)
@@ -76,12 +77,11 @@ def served(core: Core, work: Workload, idle: tuple[float, float]) -> Iterator[Fi
 
 
 @contextmanager
-def _restored(root: Path) -> Iterator[tuple[Path, Path]]:
-    """A note to edit, which is the same at every size, and a folder to add."""
-    note = min(file for file in (root / folder_of(0)).rglob("*") if file.is_file())
-    text, folder = note.read_bytes(), root / "new"
+def _restored(note: Path, folder: Path) -> Iterator[None]:
+    """Afterwards the note is as it was, and the folder gone."""
+    text = note.read_bytes()
     try:
-        yield note, folder
+        yield
     finally:
         stop_daemon()
         note.write_bytes(text)

@@ -23,6 +23,8 @@ class Workload:
     """Passages of the vault."""
     prompts: int
     """How many to time. Slower things are tried a tenth as often."""
+    note: str
+    """One to edit: the first with a passage, so that a grown vault of any size has it."""
 
     @classmethod
     def of(cls, source: Core, queries: Path | None, prompts: int) -> "Workload":
@@ -37,4 +39,7 @@ class Workload:
         if queries:
             asked = [query.text for query in read_queries(queries)]
             random.Random(0).shuffle(asked)
-        return cls(list(dict.fromkeys(asked)), texts, prompts)
+        cards = np.unique(catalog.note_of[rows])
+        paths = catalog.table["path"].take(cards).to_pylist()
+        note = min(paths, key=lambda path: (path.startswith("../"), path))
+        return cls(list(dict.fromkeys(asked)), texts, prompts, note)
