@@ -120,7 +120,8 @@ class Keeper:
             log.info("Serving %s with %s.", self.core.root, indexer.model.name)
         if (listing := indexer.listing) is not self._listing:
             self._listing = listing
-            self._folders = {str(self.core.root), *filter(os.path.isdir, listing.unsure)}
+            others = filter(os.path.isdir, listing.unsure)
+            self._folders = {str(self.core.root), *listing.contents, *others}
         self._refreshed.set()
 
     def _import_store(self) -> None:

@@ -31,7 +31,7 @@ class Journal:
                 self._watch(folders)
 
     def written(self) -> list[str] | None:
-        """The files written to since the last call. None if all of them must be looked at."""
+        """The files written to since the last call, and their folders. None if that is unknown."""
         if not self._folders:
             return None
         is_forked = self._process != os.getpid()  # the parent reads the same queue
@@ -41,7 +41,8 @@ class Journal:
         if self.is_broken or now > self._due:
             self._due = now + _MAX_AGE_SECONDS
             return None
-        return [f"{self._folders[event.wd]}{os.sep}{event.name}" for event in events]
+        places = [(self._folders[event.wd], event.name) for event in events]
+        return [place for folder, name in places for place in (folder, f"{folder}{os.sep}{name}")]
 
     def _watch(self, folders: Collection[str]) -> None:
         from inotify_simple import INotify, flags

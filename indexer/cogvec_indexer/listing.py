@@ -30,11 +30,11 @@ class Listing:
     # For those places, the note that each plain file is, and what each folder holds.
     notes: dict[str, str] = field(default_factory=dict)
     contents: dict[str, int] = field(default_factory=dict)
-    # The places that are looked at even if nothing wrote to them: all but most settled notes.
+    # The places that are looked at even if nothing wrote to them: not most notes and folders.
     unsure: set[str] = field(default_factory=set)
 
     def changed_places(self, written: list[str] | None = None) -> list[str] | None:
-        """None if something has come or gone. `written` has all notes that may have changed.
+        """None if something has come or gone. `written` has all places that may have changed.
 
         It runs on each query, so the loops are in C.
         """

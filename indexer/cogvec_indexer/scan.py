@@ -51,7 +51,7 @@ class Scanner:
         journal, self._journal = self._journal, None  # what it told is lost if this fails
         if last := self._last:
             if (not journal or journal.is_broken) and len(last.notes) > JOURNAL_NOTES:
-                journal = Journal(set(map(os.path.dirname, last.notes)))
+                journal = Journal({*last.contents, *map(os.path.dirname, last.notes)})
             changed = last.changed_places(journal.written() if journal else None)
             if changed == []:
                 self._journal = journal

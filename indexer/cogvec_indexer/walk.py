@@ -66,6 +66,7 @@ class Walk:
     def holds_the_same(self, folder: str) -> bool:
         """Editors save by renaming, which touches the folder too."""
         self.watch(folder)
+        self.rely_on_parent(folder)
         try:
             with os.scandir(folder) as found:
                 return _contents(folder, found) == self.listing.contents[folder]
@@ -107,6 +108,7 @@ class Walk:
             return {}
         if not folder.is_symlink():
             self.listing.contents[str(folder)] = contents
+            self.rely_on_parent(str(folder))
         return children
 
     def link(self, link: Path, path: str, rules: Rules) -> None:
@@ -168,6 +170,12 @@ class Walk:
                 self.listing.domains = layout.read_domains(decode(read_file(file)))
         except (OSError, ValueError) as error:
             self.report(layout.MANIFEST, f"{error}; each folder counts as a domain")
+
+    def rely_on_parent(self, folder: str) -> None:
+        """A journal of the folder above tells if this one is replaced."""
+        is_settled = self.listing.signatures.get(folder) != UNSETTLED
+        if is_settled and str(Path(folder).parent) in self.listing.contents:
+            self.listing.unsure.discard(folder)
 
     def watch(self, path: str | Path) -> Signature:
         place = str(path)

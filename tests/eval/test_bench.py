@@ -5,11 +5,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from testkit import cli
 
 from cogvec import Vault
 from cogvec_eval.bench import served
-from cogvec_eval.bench.cli import bench
 from cogvec_eval.bench.figures import Figure, tables
 from cogvec_eval.bench.grow import grown
 from cogvec_eval.bench.plot import plot
@@ -54,7 +53,7 @@ def test_a_grown_index_is_what_its_files_would_give(write, tmp_path):
 
 def test_the_command_needs_no_queries(write):
     root = write(NOTES)
-    result = CliRunner().invoke(bench, [str(root), "--part=search", "--size=30", "--json"])
+    result = cli("bench", str(root), "--part=search", "--size=30", "--json")
     figures = {figure["name"]: figure for figure in json.loads(result.stdout)["figures"]}
     kept = figures["Exact top 10 kept, no filter"]
     assert (kept["value"], kept["passages"]) == (100, 30)
@@ -72,7 +71,7 @@ def test_the_command_needs_no_queries(write):
 )
 def test_wrong_usage_is_refused_before_any_work(write, options, cause):
     root = write(NOTES)
-    result = CliRunner().invoke(bench, [str(root), *(o.format(root) for o in options.split())])
+    result = cli("bench", str(root), *(o.format(root) for o in options.split()))
     assert result.exit_code == 2 and cause in result.stderr
 
 

@@ -168,6 +168,10 @@ def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path, monkeypatch, jo
         remake_a_folder,
         lambda: write({"far/down/b.md": "edited again", "far/.b.md.swp": "x"}),
         flood,
+        lambda: (root / "far/empty/below").mkdir(parents=True),
+        lambda: write({"far/empty/below/first.md": "first"}),
+        lambda: write({"far/empty/.gitignore": "first.md"}),
+        lambda: (root / "far/down/b.md").rename(root / "far/empty/b.md"),
         lambda: (root / "twin.md").hardlink_to(root / "redis.md"),
         lambda: write({"twin.md": "edited under its other name"}),
         (root / "twin.md").unlink,
@@ -187,7 +191,7 @@ def test_a_revised_listing_is_what_a_walk_finds(write, tmp_path, monkeypatch, jo
 
 def test_the_journal_spares_a_look_at_notes_that_nothing_wrote_to(write, tmp_path, monkeypatch):
     monkeypatch.setattr(scan, "JOURNAL_NOTES", 0)
-    root, asked, stat = write(NOTES), [], os.stat
+    root, asked, stat = write(NOTES | {"deep/down/a.md": "a"}), [], os.stat
     if sys.platform != "linux" or root.stat().st_dev not in journal._local_devices():
         pytest.skip("there is no journal for this disk")
     time.sleep(0.06)
@@ -198,6 +202,7 @@ def test_the_journal_spares_a_look_at_notes_that_nothing_wrote_to(write, tmp_pat
     monkeypatch.setattr(os, "stat", lambda path, **how: asked.append(path) or stat(path, **how))
     assert scanner.scan().edited_since(before) == ["buns.md"]
     assert {str(path) for path in asked if str(path).endswith(".md")} == {f"{root}/buns.md"}
+    assert not any("deep" in str(path) for path in asked)
 
 
 def test_a_note_that_changes_while_it_is_read_is_read_again(write, monkeypatch):
