@@ -79,8 +79,9 @@ def importance_of(chunk: Chunk) -> int:
 def _relevant(core: Core, view: str, filters: Filters, prefix: str) -> list[_Found]:
     model = core.indexer.model
     weights = weights_for("blend", DEFAULT_WEIGHTS | core.config.weights, model.lexicon is not None)
+    vector = model.embed_query(view)
     with core.indexer.lock:
-        asked = Evidence(catalog := core.indexer.catalog, view, model.embed_query)
+        asked = Evidence(catalog := core.indexer.catalog, view, lambda _: vector)
         ranking = rank(asked, [], sendable(catalog, filters), weights, model.lexicon)
         sureness = confidences(asked, ranking, model).tolist()
         pairs = zip(ranking.rows, sureness, strict=True)

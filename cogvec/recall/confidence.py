@@ -117,16 +117,20 @@ def _clues_of_meaning(
 
 def _scale_of(catalog: Catalog, model: Embedder) -> _Scale:
     """A few edits do not move a large vault's scale, so it is kept until its size is another."""
-    embedded, known = catalog.at(PASSAGE) & catalog.vectors.ready, _scales.get(catalog)
-    count = int(np.count_nonzero(embedded))
+    (embedded, count), known = catalog.derive_with_vectors(_embedded_passages), _scales.get(catalog)
     slack = 0 if count < _QUICK_TO_MEASURE else count / 10
     if known is None or abs(known.passages - count) > slack:
-        _scales[catalog] = known = _measure(catalog, embedded, probes_of(model).vectors)
+        _scales[catalog] = known = _measure(catalog, embedded, count, probes_of(model).vectors)
     return known
 
 
-def _measure(catalog: Catalog, embedded: Mask, probes: Floats) -> _Scale:
-    if not (count := int(np.count_nonzero(embedded))):
+def _embedded_passages(catalog: Catalog) -> tuple[Mask, int]:
+    embedded = catalog.at(PASSAGE) & catalog.vectors.ready
+    return embedded, int(np.count_nonzero(embedded))
+
+
+def _measure(catalog: Catalog, embedded: Mask, count: int, probes: Floats) -> _Scale:
+    if not count:
         among = probes @ probes.T
         return _Scale(0, float(among.mean()), float(among.std()), float(np.percentile(among, 99)))
     sample = sample_of(catalog, embedded, _SAMPLE)

@@ -71,12 +71,12 @@ class Words:
         if not (weights.get("passage_words") or weights.get("note_words")):
             return [np.empty(0, np.intp)] * 2
         cards = self._catalog.note_starts()
-        tops = np.maximum.reduceat(self._scores * allowed, cards)
-        is_named = (tops == 0) & (self._scores[cards] > 0)
+        tops, of_notes = np.maximum.reduceat(self._scores * allowed, cards), self._scores[cards]
+        is_named = (tops == 0) & (of_notes > 0)
         if is_named.any():
             is_named &= np.logical_or.reduceat(allowed, cards)
         # Most of a vault may match, so only the notes that can reach the top are opened.
-        known = {"note_words": self._scores[cards], "brevity": brevity(self._catalog, cards)}
+        known = {"note_words": of_notes, "brevity": brevity(self._catalog, cards)}
         floors = blend(known | {"passage_words": tops}, weights)
         ceilings = floors + self._headroom(cards, weights)
         is_bounded = all(weights.get(name, 0) >= 0 for name in _OF_PASSAGE)
@@ -100,8 +100,10 @@ class Words:
 
     def _date_match(self, rows: Rows) -> Floats:
         match = np.zeros(len(rows), np.float32)
+        if not self._periods:
+            return match
+        first, last = (self._catalog.numbers[name][rows] for name in ("first_day", "last_day"))
         for period in self._periods:
-            first, last = (self._catalog.numbers[name][rows] for name in ("first_day", "last_day"))
             later, earlier = (first - period.last).clip(0), (period.first - last).clip(0)
             np.maximum(match, np.exp(-later / _DAYS_LATER - earlier / _DAYS_EARLIER), out=match)
         return match

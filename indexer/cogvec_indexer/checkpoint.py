@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from cogvec_indexer import snapshot
 from cogvec_indexer.catalog import Catalog
-from cogvec_indexer.chunk import CARD
 from cogvec_indexer.files import private_folder, write_atomically
 from cogvec_indexer.store import FORMAT, Store, in_reading_order, vector_column, vector_matrix
 from cogvec_indexer.vectors import Mask
@@ -82,7 +81,8 @@ def _beyond_snapshot(catalog: Catalog, ready: Mask) -> tuple[pa.Table, list[str]
     first, rows = catalog.vectors.settled_rows, pa.concat_tables(catalog.unsettled)
     rows = rows.append_column("vector", vector_column(catalog.vectors.slots().copy()))
     rows = rows.append_column("ready", pa.array(ready[first:])).filter(catalog.live[first:])
-    ended = np.flatnonzero(~catalog.live[:first] & (catalog.numbers["level"][:first] <= CARD))
+    starts = catalog.note_starts()
+    ended = starts[(starts < first) & ~catalog.live[starts]]
     return in_reading_order(rows), catalog.table["path"].take(ended).to_pylist()
 
 
