@@ -1,7 +1,7 @@
 """Running a client's command line here, as if this were its process.
 
 The working folder, the environment and the streams belong to the whole process, so commands take
-turns. The daemon's other work uses absolute paths, but meanwhile sees the variables that are lent.
+turns. The daemon's other work uses absolute paths, and keeps its own variables and log.
 """
 
 import io
@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from importlib import import_module
@@ -22,6 +22,8 @@ from cogvec.hook.command import VARIABLES, command_name
 
 _TURN_SECONDS = 1.0  # about what the client's own process would take
 _FIXED = ("COGVEC_HOME", "COGVEC_MODEL", "COGVEC_MODELS")  # the client has found them alike
+# Threads that a command starts read these, and would get the daemon's.
+_CREDENTIALS = ("COGVEC_EMBEDDING_KEY", "OPENAI_API_KEY", "AWS_", "AZURE_", "GOOGLE_")
 _turn = threading.Lock()
 
 
@@ -65,7 +67,8 @@ def run_command(service: Service, call: Invocation) -> Outcome | None:
     """None if the command was not begun, and the client had better run it."""
     is_ours = command_name(call.words).partition(" ")[0] in COMMANDS
     can_run = is_ours and os.access(call.cwd, os.X_OK) and not service.activity.stopping.is_set()
-    if not (can_run and _turn.acquire(timeout=_TURN_SECONDS)):
+    is_alike = _credentials(call.variables) == _credentials(os.environ)
+    if not (can_run and is_alike and _turn.acquire(timeout=_TURN_SECONDS)):
         return None
     written: list[tuple[int, str]] = []
     code = 0
@@ -90,6 +93,10 @@ def import_commands() -> None:
         import_module(f"cogvec.api.{module}")
 
 
+def _credentials(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: variables[name] for name in variables if name.startswith(_CREDENTIALS)}
+
+
 class _Stream(io.TextIOBase):
     """Collects what the thread that made it writes. Other threads still write to the log."""
 
@@ -109,22 +116,38 @@ class _Stream(io.TextIOBase):
         return len(text)
 
 
-class _Environment(dict[str, str]):
-    """Stands in for `os.environ`. A switch that is set for a native library must still reach it."""
+class _Environment(MutableMapping[str, str]):
+    """Stands in for `os.environ`. Only the thread that made it sees the variables that are lent."""
 
-    _real = os.environ
+    def __init__(self, lent: dict[str, str]) -> None:
+        self._lent, self._real, self._thread = dict(lent), os.environ, threading.get_ident()
 
-    def setdefault(self, name: str, value: str, /) -> str:
-        return super().setdefault(name, self._real.setdefault(name, value))
+    def __getitem__(self, name: str) -> str:
+        return self._holder(name)[name]
+
+    def __setitem__(self, name: str, value: str) -> None:
+        self._holder(name)[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self._holder(name)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in {*self._real, *self._lent} if name in self._holder(name))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def copy(self) -> dict[str, str]:
+        return dict(self)
+
+    def _holder(self, name: str) -> MutableMapping[str, str]:
+        is_lent = name.startswith(VARIABLES) and name not in _FIXED
+        return self._lent if is_lent and threading.get_ident() == self._thread else self._real
 
 
 @contextmanager
 def _as_process_of(call: Invocation, written: list[tuple[int, str]]) -> Iterator[None]:
-    def is_lent(name: str) -> bool:
-        return name.startswith(VARIABLES) and name not in _FIXED
-
-    variables = _Environment(pair for pair in os.environ.items() if not is_lent(pair[0]))
-    variables.update(pair for pair in call.variables.items() if is_lent(pair[0]))
+    variables = _Environment(call.variables)
     unsent = io.BufferedReader(_UnsentInput())
     stdin = io.TextIOWrapper(
         unsent if call.stdin is None else io.BytesIO(bytes.fromhex(call.stdin))

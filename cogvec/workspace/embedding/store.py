@@ -135,7 +135,6 @@ class SharedStore:
     def _connect(self) -> Any:
         import lancedb
 
-        # A command in the daemon has its caller's variables, which native code does not see.
         options = {k.lower(): v for k, v in os.environ.items() if k.startswith(_CLOUD_VARIABLES)}
         endpoint = options.get("aws_endpoint") or options.get("aws_endpoint_url", "")
         options |= {"allow_http": "true"} if endpoint.startswith("http://") else {}

@@ -210,6 +210,10 @@ def test_what_the_daemon_cannot_do_alike_is_left_to_the_client(vault, handed_ove
     assert handed_over("tasks")
     for words in (["index"], ["schema", "--vault", vault, "scan"], ["bench"], ["--help"]):
         assert handed_over(*words) is None
+    for name in ("COGVEC_EMBEDDING_KEY", "AWS_PROFILE"):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "another")
+            assert handed_over("tasks") is None
     elsewhere = os.environ | {"TZ": "XXX-13:17"}
     code = "from cogvec.hook.command import *; sys.exit(run_in_daemon(['tasks']) is not None)"
     subprocess.run([sys.executable, "-c", code], env=elsewhere, check=True)

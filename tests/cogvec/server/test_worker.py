@@ -1,5 +1,6 @@
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from testkit import until
@@ -69,6 +70,18 @@ def test_a_switch_that_a_library_sets_during_a_command_reaches_the_process(tmp_p
     with _as_process_of(Invocation([], str(tmp_path), {}, 0o022, [False, False]), []):
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     assert os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
+
+
+def test_other_threads_keep_their_variables_during_a_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("COGVEC_SHARED", "team")
+    call = Invocation([], str(tmp_path), {"GIT_AUTHOR_NAME": "Ann"}, 0o022, [False, False])
+
+    def seen():
+        return os.getenv("COGVEC_SHARED"), os.environ.copy().get("GIT_AUTHOR_NAME")
+
+    before = seen()
+    with _as_process_of(call, []), ThreadPoolExecutor(1) as other:
+        assert (seen(), other.submit(seen).result()) == ((None, "Ann"), before)
 
 
 def test_the_vaults_used_longest_ago_are_closed(write, tmp_path, monkeypatch):
