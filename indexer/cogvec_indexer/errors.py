@@ -23,3 +23,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(word[:200], choices, 1, 0.5):
         return f" Did you mean {nearest[0]!r}?"
     return f" Choose from: {', '.join(choices)}." if 0 < len(choices) <= 20 else ""
+
+
+def ending_of(exit_code: int) -> str:
+    """How a child process ended, to follow its name in a sentence."""
+    from signal import strsignal
+
+    if exit_code >= 0:
+        return f"stopped with exit code {exit_code}"
+    return f"was stopped by signal {-exit_code} ({strsignal(-exit_code)})"

@@ -14,12 +14,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.errors import CogvecError, ending_of
 
 _AHEAD = 64  # results for each process that may wait to be taken
+_EXIT_SECONDS = 5
+_KILLED = -9  # as the system ends a process when memory runs out
+_READER = "A process that was reading notes"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,7 +61,7 @@ def map_in_processes(
 
 class _Child:
     def __init__(self, function: bytes) -> None:
-        self._unsent = function
+        self._unsent = pickle.dumps(function)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -72,25 +76,36 @@ class _Child:
         try:
             process.stdin.write(request)
             process.stdin.flush()
-            return pickle.load(process.stdout)
+            result, failure = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
+            with suppress(subprocess.TimeoutExpired):  # killing it first would hide how it ended
+                process.wait(_EXIT_SECONDS)
             process.kill()
-            raise CogvecError(
-                f"A process that was reading notes stopped (exit code {process.wait()}). "
-                "Try again with more memory free."
-            ) from error
+            remedy = " Try again with more memory free." if process.wait() == _KILLED else ""
+            raise CogvecError(f"{_READER} {ending_of(process.wait())}.{remedy}") from error
+        if failure:
+            raise CogvecError(f"{_READER} failed with {failure}")
+        return result
 
     def stop(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
 
 
+def _reply(function: Callable[[], Callable[[Any], object]], item: object) -> bytes:
+    """A result, or else what was raised."""
+    try:
+        return pickle.dumps((function()(item), ""))
+    except Exception as error:
+        return pickle.dumps((None, f"{type(error).__name__}: {str(error)[:300]}".rstrip(": ")))
+
+
 if __name__ == "__main__":
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # in case a library prints
-    work = pickle.load(sys.stdin.buffer)
+    work = cache(partial(pickle.loads, pickle.load(sys.stdin.buffer)))  # its imports can fail too
     gc.set_threshold(100_000)  # a parser makes many objects, and few cycles
     with suppress(EOFError):
         while True:
-            pickle.dump(work(pickle.load(sys.stdin.buffer)), replies)
+            replies.write(_reply(work, pickle.load(sys.stdin.buffer)))
             replies.flush()

@@ -193,3 +193,10 @@ def test_a_pdf_that_unpacks_to_gigabytes_stops_at_the_memory_cap():
 def test_no_format_library_is_imported_until_a_file_needs_it():
     check = "import sys, cogvec.api.vault; print({'lxml', 'docx', 'pypdfium2'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_a_reader_that_cannot_start_is_not_said_to_lack_memory(tmp_path, monkeypatch):
+    (tmp_path / "json.py").write_text("raise ImportError('a broken install')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(SkippedError, match=r"exit code 1: ImportError: a broken install$"):
+        format_of("a.pdf").extract(pdf(GLAZE))

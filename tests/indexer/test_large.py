@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 import time
 
@@ -135,8 +136,16 @@ def test_several_processes_read_notes_as_one_does(write, monkeypatch):
         assert rows(vault).equals(alone) and used
 
 
-def test_a_reading_process_that_dies_is_an_error():
-    with map_in_processes(os._exit, [3], 1) as results, pytest.raises(CogvecError, match="stopped"):
+@pytest.mark.parametrize(
+    ("work", "item", "cause"),
+    [
+        (os._exit, 3, r"exit code 3\.$"),
+        (int, "x", "failed with ValueError: invalid literal"),
+        (signal.raise_signal, signal.SIGKILL, "signal 9 .* more memory free"),
+    ],
+)
+def test_a_reading_process_that_fails_names_the_cause(work, item, cause):
+    with map_in_processes(work, [item], 1) as results, pytest.raises(CogvecError, match=cause):
         list(results)
 
 

@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import re
 import signal
 import subprocess
 import sys
 from importlib import import_module
 
-from cogvec_indexer.errors import SkippedError
+from cogvec_indexer.errors import SkippedError, ending_of
 
 MAX_MEMORY_MB = 512
 MAX_CPU_SECONDS = 20
@@ -15,6 +16,7 @@ MAX_TEXT_CHARS = 8_000_000
 _MAX_WALL_SECONDS = 6 * MAX_CPU_SECONDS  # a busy machine is no fault of the file
 _TOO_SLOW = f"too large: reading it takes over {MAX_CPU_SECONDS} seconds; split it"
 _TOO_LARGE = f"too large: reading it takes over {MAX_MEMORY_MB} MB of memory; split it"
+_NO_MEMORY = re.compile("MemoryError|bad_alloc|out of memory|allocat", re.IGNORECASE)
 
 
 def convert(module: str, data: bytes) -> tuple[str, str | None]:
@@ -31,8 +33,14 @@ def convert(module: str, data: bytes) -> tuple[str, str | None]:
         raise SkippedError("oversize", _TOO_SLOW) from None
     if child.returncode == -getattr(signal, "SIGXCPU", signal.SIGTERM):
         raise SkippedError("oversize", _TOO_SLOW)
-    if child.returncode:  # a library in C aborts when it runs out of memory
-        raise SkippedError("broken", f"broken, or {_TOO_LARGE}")
+    if child.returncode:
+        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        if _NO_MEMORY.search(said):
+            raise SkippedError("oversize", _TOO_LARGE)
+        ending = f"its reader {ending_of(child.returncode)}{said and f': {said}'}"
+        # A library in C may crash without a word when it runs out of memory.
+        is_unclear = child.returncode < 0 and not said
+        raise SkippedError("broken", f"{ending}: broken, or {_TOO_LARGE}" if is_unclear else ending)
     answer = json.loads(child.stdout)
     if "kind" in answer:
         raise SkippedError(**answer)
