@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from cogvec.agent.quotes import frame, length
+from cogvec.agent.view import AgentView
 from cogvec.api.wiring import make_router
 from cogvec.attention.events import Event
 from cogvec.attention.keywords import resolve
@@ -91,12 +92,17 @@ def explain(
     cwd: str,
     session_id: str = "",
     progress: Progress | None = None,
+    *,
+    for_agent: bool = True,
 ) -> Explanation:
-    """A dry run's outcome for any note: a path from the vault or from `cwd`, or a link's name."""
+    """A dry run's outcome for any note: a path from the vault or from `cwd`, or a link's name.
+
+    With `for_agent`, a mistyped name gets no suggestion of a note that is withheld.
+    """
     if not (prompt.strip() and note.strip()) or "\0" in note:
         raise CogvecError("Give both a prompt and the path or name of a note.")
     step = _try_out(vault, prompt, cwd, session_id, progress)
-    outcome, remarks = _find_outcome(vault, step, note.strip(), cwd)
+    outcome, remarks = _find_outcome(vault, step, note.strip(), cwd, for_agent)
     if not vault.home.is_trusted(vault.root):
         remarks.append(_UNTRUSTED)
     if not outcome.sent and vault.pending():
@@ -105,7 +111,9 @@ def explain(
     return Explanation(outcome, wording.reason, wording.remedy, remarks + step.errors)
 
 
-def _find_outcome(vault: OpenVault, step: Step, note: str, cwd: str) -> tuple[Outcome, list[str]]:
+def _find_outcome(
+    vault: OpenVault, step: Step, note: str, cwd: str, for_agent: bool
+) -> tuple[Outcome, list[str]]:
     bare = re.sub(r"^\[\[|\]\]$|:\d+(?:-\d+)?$", "", note).replace("\\", "/")
     written = [os.path.expanduser(each) for each in (note, bare)]  # noqa: PTH111 (never raises)
     places = [Path(os.path.normpath(Path(top, w))) for w in written for top in (vault.root, cwd)]
@@ -121,8 +129,9 @@ def _find_outcome(vault: OpenVault, step: Step, note: str, cwd: str) -> tuple[Ou
     outcome = outcome_of_file(owner, place)
     if file or outcome.cause == "outside":  # which does not tell whether there is such a file
         return outcome, []
-    near = get_close_matches(bare[:200], list(vault.listing.digests), n=1)
-    remedy = f"Did you mean {near[0]}?" if near else "Give its path from the vault."
+    known = AgentView(vault).notes() if for_agent else list(vault.listing.digests)
+    near = get_close_matches(bare[:200], known, n=1)
+    remedy = f"Did you mean {vault.cited(near[0])}?" if near else "Give its path from the vault."
     raise CogvecError(f"There is no note {note[:200]!r}. {remedy}")
 
 

@@ -67,7 +67,7 @@ def attention_router(scope: AccessScope) -> APIRouter:
     def why(body: WhyRequest) -> Explanation:
         """Why a prompt would or would not be sent a note. Changes nothing."""
         vault = scope.vault(body.vault).opened
-        return explain(vault, body.prompt, body.note, str(vault.root))
+        return explain(vault, body.prompt, body.note, str(vault.root), for_agent=False)
 
     @router.post("/labels")
     def label(body: LabelRequest) -> HistoryRevision:

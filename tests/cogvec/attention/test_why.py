@@ -11,8 +11,9 @@ from cogvec import CogvecError, Vault
 from cogvec.agent.quotes import Quote
 from cogvec.api.attention import explain
 from cogvec.api.history import label_note, read_labels, read_turns
-from cogvec.attention.events import Event
+from cogvec.attention.events import Event, session_mark
 from cogvec.bootstrap.misses import record_miss
+from cogvec.workspace.vault import OpenVault
 from cogvec_eval.cli.options import open_suite
 from cogvec_eval.replay import replay
 
@@ -165,7 +166,78 @@ def test_any_note_can_be_asked_about_and_none_is_quoted(agent):
     assert ask("buns.md", "thanks").outcome.cause == "small_talk"
     with pytest.raises(CogvecError, match=r"Did you mean redis\.md"):
         ask("reddis.md")
+    with pytest.raises(CogvecError) as mistyped:
+        ask("privat.md")
+    assert "private" not in str(mistyped.value)
+    with pytest.raises(CogvecError, match=r"Did you mean private\.md"):
+        explain(opened, REDIS, "privat.md", str(talk.root), for_agent=False)
     assert not list(read_turns(talk.root))
+
+
+def test_each_rarer_cause_is_told_truly(agent, write, home, tmp_path):
+    wifi, town = "what is the office wifi called?", "the Zorblax ferry timetable"
+    ferry = [
+        "The Zorblax ferry timetable has a sailing at dawn on weekdays.",
+        "In winter the Zorblax ferry timetable drops all late boats.",
+        "Bicycles ride free on any crossing in the Zorblax ferry timetable.",
+        "Ask the harbour master for a printed Zorblax ferry timetable.",
+    ]
+    keywords = {"keywords": {"log.md": ["ledger"], "rules.md": []}, "pinned": ["rules.md"]}
+    keywords["co_activation"] = {"buns.md": ["rules.md"]}
+    entries = "".join(f"- 2024-01-{n:02}: Crate {n} {'went far ' * 30}\n" for n in range(1, 20))
+    talk = agent(
+        {
+            "ended.md": "---\nstatus: superseded\n---\nTea is at four.\n",
+            "later.md": "- 2024-01-02: Tea is at five. <!-- from:2999-01-01 -->\n",
+            "doubt.md": "---\ninject: maybe\n---\nTea is at six.\n",
+            "schemas/tea.md": "---\ntype: schema\ntrigger: brewing tea\nrule: Warm the pot.\n---\n",
+            "chat/butler.md": "---\ntype: chat-profile\n---\nYou are a butler.\n",
+            "binary.md": b"\0\1\2" * 99,
+            ".trash/a.md": "Tea is gone.\n",
+            "blank.md": "<!-- only a comment -->\n",
+            "wifi.md": "---\nuntil: 2020-01-31\n---\nThe office wifi is called heron.\n",
+            "log.md": entries,
+            "rules.md": "# House rules\n\nShoes stay outside.\n\n## Guests\n\nThey leave by ten.\n",
+            "keywords.json": json.dumps(keywords),
+        }
+        | {f"ferry{n}.md": text for n, text in enumerate(ferry)}
+    )
+    other = write({"work/a.md": "Desks are shared.", "pay/b.md": "Pay is late."}, tmp_path / "o")
+    (home / "config.toml").write_text(f"[[attach]]\nvault = '{other}'\ndomains = ['work']\n")
+    opened = talk.get_vault(talk.root)
+    for prompt, note, cause, words in [
+        (REDIS, "ended.md", "superseded", "line 4"),
+        (REDIS, "later.md", "upcoming", "from 2999-01-01"),
+        (REDIS, "doubt.md", "in_doubt", "line 2"),
+        (REDIS, str(other / "pay/b.md"), "unshared", "other domains"),
+        (REDIS, "schemas/tea.md", "schema", "did not fire"),
+        (REDIS, "chat/butler.md", "profile", "chat profile"),
+        (REDIS, "binary.md", "unreadable", "binary"),
+        (REDIS, ".trash/a.md", "hidden", "hidden"),
+        (REDIS, "blank.md", "empty", "no text"),
+        (REDIS, "rules.md", "pinned", "outline"),
+        (wifi, "wifi.md", "only_match", "expired"),
+        ("the ledger", "log.md", "no_passage", "pointer"),
+    ]:
+        found = explain(opened, prompt, note, str(talk.root))
+        assert (found.outcome.cause, words in found.reason) == (cause, True), note
+
+    for session, prompt, limit in [("a", town, 2), ("b", f"what is in {town}?", 3)]:
+        talk.ask(prompt, session)
+        capped = [each.detail for each in latest(talk).outcomes if each.cause == "cap"]
+        assert capped == [f"{limit} matching notes"] * (len(ferry) - limit)
+    talk.ask("how long do the cardamom buns bake?", "a")
+    assert causes(talk)["rules.md"] == "outline_sent"
+
+    talk.is_watching = False
+    write({"redis.md": "# Redis\n\nIt is back.\n"})
+    assert "failover" not in talk.ask(REDIS, "c")
+    assert causes(talk)["redis.md"] == "changed"
+
+    name = f"2024-01-02-{session_mark('d')}-001.md"
+    past = OpenVault(write({name: "We dropped Redis to save rent."}, home / "past"), talk.home)
+    for session, cause in [("d", "own_session"), ("e", "sent")]:
+        assert explain(past, REDIS, name, str(past.root), session).outcome.cause == cause
 
 
 def test_a_file_that_is_skipped_for_its_content_is_not_called_hidden(agent):
