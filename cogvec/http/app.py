@@ -97,13 +97,17 @@ def serve(
     if not _TOKEN.fullmatch(token):
         raise CogvecError(f"{TOKEN_VARIABLE} must be 8 to 512 ASCII characters, with no spaces.")
     scope = AccessScope(Home.locate(), roots, Path.cwd(), named)
-    with closing(scope.service), closing(Team(scope)) as team, address.listen() as listener:
+    with (
+        suppress(KeyboardInterrupt),
+        closing(scope.service),
+        closing(Team(scope)) as team,
+        address.listen() as listener,
+    ):
         for root in scope.roots:  # a broken config stops us here; the index loads meanwhile
             scope.vault(str(root))
         app = create_app(token, scope, team if for_team else None, address.has_own_name)
-        with suppress(KeyboardInterrupt):
-            announce(address.url(listener), token)
-            create_server(app, address).run([listener])
+        announce(address.url(listener), token)
+        create_server(app, address).run([listener])
 
 
 def _owner_app(scope: AccessScope) -> FastAPI:

@@ -1,9 +1,12 @@
 """The search follows the files and the server."""
 
 import re
+from functools import partial
 
-from page_rig import press, search
+from page_rig import Server, press, search
 from playwright.sync_api import expect
+
+from cogvec.workspace.home import Home
 
 BOILER = "## Boiler\n\nThe boiler is serviced in October.\n"
 FILLER = "## Garden\n\nTulips.\n\nRoses.\n\n"
@@ -66,11 +69,29 @@ def test_a_notice_names_the_vault_and_a_hit_its_update(page, served):
     def answer(route):
         body = route.fetch().json() | {"notices": ["Not all is ready. `cogvec index` ends that."]}
         body["hits"][0] |= {"updated_by": "later.md:3", "copies": ["copy.md:1"]}
+        copies = [f"{name}.md:1" for name in "abcde"]
+        body["hits"][1] |= {"copies": copies, "date": "2020-01-02", "until": "2999-03-04"}
         route.fulfill(json=body)
 
     page.route("**/v1/recall", answer)
     expect(search(page, "failover").first).to_contain_text("by later.md:3Also in copy.md:1")
+    second = page.get_by_role("option").filter(has_text="Dated 2020-01-02")
+    expect(second).to_contain_text("until 2999-03-04Also in a.md:1, b.md:1, c.md:1 and 2 more")
     expect(page.locator(".notice code")).to_have_text(f"cogvec index --vault '{served.root}'")
+
+
+def test_an_error_names_the_vault_unless_it_is_about_another(page, served):
+    for about, flag in [(served.root, f" --vault '{served.root}'"), ("/elsewhere", "")]:
+        body = {"error": f"{about}/a.md is damaged. Run `cogvec index`."}
+        page.route(
+            "**/v1/recall", partial(lambda said, route: route.fulfill(status=400, json=said), body)
+        )
+        search(page, f"failover {len(flag)}")
+        expect(page.locator(".failure code")).to_have_text(f"cogvec index{flag}")
+
+
+def test_ctrl_c_while_the_index_loads_ends_the_server_cleanly(served, tmp_path):
+    Server(served.root, Home.locate(tmp_path / "home"), served.project).close()
 
 
 def test_the_page_carries_on_after_the_server_restarts(page, served):

@@ -5,12 +5,12 @@ import { h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { live } from "./live.js";
 import {
-  advice,
   badge,
   button,
   facts,
   failure,
-  remark,
+  notice,
+  prose,
   runnable,
   section,
   setAside,
@@ -54,17 +54,17 @@ const group = (title, items, render, remedy) =>
   items.length > 0 && [
     h("h3", title, " ", h("span.muted", number(items.length))),
     rows(items, render),
-    remedy && h("p.muted", advice(remedy)),
+    remedy && h("p.muted", prose(remedy)),
   ];
 
 const problem = ({ path, cause, remedy }) => [
   h("span.citation", path),
-  h("span", advice(cause), remedy && h("p.muted", advice(remedy))),
+  h("span", prose(cause), remedy && h("p.muted", prose(remedy))),
 ];
 
 function noteProblem({ path, cause }) {
   const [, line, rest = cause] = cause.match(/^line (\d+): (.*)/s) ?? [];
-  return [noteLink({ path, start_line: line && Number(line) }), h("span", advice(rest))];
+  return [noteLink({ path, start_line: line && Number(line) }), h("span", prose(rest))];
 }
 
 function indexHealth([status, { left_out: leftOut, warnings, settings, schemas }]) {
@@ -102,7 +102,7 @@ function indexHealth([status, { left_out: leftOut, warnings, settings, schemas }
           .join(", "),
       ],
       ["Model", [status.model, status.backend].filter(Boolean).join(", ")],
-      ["Trusted", status.trusted ? "yes" : advice("no; `cogvec trust` approves it for agents")],
+      ["Trusted", status.trusted ? "yes" : prose("no; `cogvec trust` approves it for agents")],
     ]),
     group("Left out of the index", leftOut, problem),
     group("Indexed, with a warning", warnings, noteProblem),
@@ -140,7 +140,7 @@ function housekeeping({ changes, findings, threads, patterns, notices, thorough 
   return section(
     "Housekeeping",
     counted(findings.length, "finding"),
-    notices.map(remark),
+    notices.map(notice),
     !thorough &&
       h(
         "p.notice",

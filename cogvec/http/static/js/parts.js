@@ -4,37 +4,35 @@ import { chosenVault } from "./api.js";
 import { fill, h } from "./dom.js";
 import { ago, isAbsolute, lines } from "./format.js";
 
-/** The page's own words, or the server's, with `commands` set as code. */
+// Not `hooks install`, where `--vault` would give this vault to the agents of every project.
+const ON_A_VAULT =
+  /^cogvec (doctor|history|housekeeping|index|ingest|remember|schema|status|thread|trust)\b/;
+
+/** The page's own words, or the server's, with `commands` set as code and ready to paste. */
 export function prose(text) {
-  return text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+  const isAboutAnother = isAbsolute(text) && !text.startsWith(`${chosenVault()}/`);
+  const code = (part) => h("code", isAboutAnother ? part : runnable(part));
+  return text.split("`").map((part, place) => (place % 2 ? code(part) : part));
 }
 
 /** A `cogvec` command that works in any folder, since it names the vault. */
 export function runnable(command) {
-  if (!command.startsWith("cogvec ") || command.includes(" --vault ")) return command;
+  if (!ON_A_VAULT.test(command) || command.includes(" --vault ")) return command;
   const vault = chosenVault();
   // A path with backslashes is from Windows, whose shells share only the double quote.
   const quoted = /^[A-Z]:\\/i.test(vault) ? `"${vault}"` : `'${vault.replaceAll("'", "'\\''")}'`;
   return `${command} --vault ${/^[\w/.:@+-]+$/.test(vault) ? vault : quoted}`;
 }
 
-/** As `prose`, with each command ready to paste. */
-export const advice = (text) =>
-  text.split("`").map((part, place) => (place % 2 ? h("code", runnable(part)) : part));
-
-/** A hint is text for `prose`, or what `advice` gave. */
 export function empty(title, ...hints) {
   return h(
     "div.empty",
     h("h2", title),
-    hints.map((hint) => h("p", Array.isArray(hint) ? hint : prose(hint))),
+    hints.map((hint) => h("p", prose(hint))),
   );
 }
 
 export const notice = (text) => h("p.notice", prose(text));
-
-/** What the server remarks on an answer. One that opens with a path is about another vault. */
-export const remark = (text) => h("p.notice", isAbsolute(text) ? prose(text) : advice(text));
 
 /** A database that was found damaged. */
 export const setAside = ({ name, file, time }) =>

@@ -6,7 +6,7 @@ import { fill, h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { listbox } from "../listbox.js";
 import { refill, watch } from "../live.js";
-import { advice, badge, button, empty, failure, isSecondClick, prose } from "../parts.js";
+import { badge, button, empty, failure, isSecondClick, prose } from "../parts.js";
 import { noteLink } from "../reader.js";
 import { candidateDetail, schemaDetail } from "./cluster.js";
 import { plot } from "./plot.js";
@@ -156,7 +156,7 @@ const nothingToMap = () =>
   empty(
     "Nothing to map yet",
     "Notes that mean much the same will lie close together here.",
-    advice('Add some Markdown to the vault, or run `cogvec remember "TEXT"`.'),
+    'Add some Markdown to the vault, or run `cogvec remember "TEXT"`.',
   );
 
 const stillEmbedding = () =>

@@ -6,15 +6,16 @@ import { h } from "../dom.js";
 import { clipped, counted, percent } from "../format.js";
 import { listbox } from "../listbox.js";
 import { live } from "../live.js";
-import { advice, badge, citation, empty, notice, remark } from "../parts.js";
+import { badge, citation, empty, notice } from "../parts.js";
 import { reader } from "../reader.js";
 import { DATES, isFiltered, searchForm, valuesOf } from "./form.js";
 import { gain, signalBar, signalLegend, signalTable } from "./signals.js";
 
 const PAUSE_MS = 120;
-// As `is_weak` in recall/hits.py.
+// As in recall/hits.py.
 const WEAK = 0.25;
 const LEADING = 3;
+const NAMED_COPIES = 3;
 const HALF_DATE = "That date counts once it is whole, such as 2026-03, yesterday or 7d.";
 
 export function searchView(params) {
@@ -45,7 +46,7 @@ export function searchView(params) {
     const best = Math.max(...hits.map(gain));
     list = listbox("Hits", hits, (hit) => describe(hit, best), read, shown.focus);
     if (!answer) return welcome();
-    const notices = answer.notices.map(remark);
+    const notices = answer.notices.map(notice);
     if (!hits.length) return [notices, nothingFound(values)];
     const isWeak = hits.slice(0, LEADING).every((hit) => hit.confidence < WEAK);
     return [
@@ -151,6 +152,7 @@ function describe(hit, best) {
     ),
     h("h3", hit.heading),
     h("p.snippet", clipped(hit.text, 400)),
+    whenTrue(hit),
     others("Seems to be updated by", hit.updated_by ? [hit.updated_by] : []),
     others("Also in", hit.copies),
     signalBar(hit, best),
@@ -158,8 +160,19 @@ function describe(hit, best) {
   ];
 }
 
-const others = (label, places) =>
-  places.length > 0 && h("p.snippet", `${label} `, h("span.citation", places.join(", ")));
+function whenTrue({ path, heading, text, date, until, status }) {
+  const words = [
+    date && !(path + heading + text).includes(date) && `Dated ${date}`,
+    until && `${status === "current" || status === "upcoming" ? "Holds" : "Held"} until ${until}`,
+  ].filter(Boolean);
+  return words.length > 0 && h("p.snippet", words.join(" · "));
+}
+
+function others(label, places) {
+  const named = h("span.citation", places.slice(0, NAMED_COPIES).join(", "));
+  const more = places.length > NAMED_COPIES && ` and ${places.length - NAMED_COPIES} more`;
+  return places.length > 0 && h("p.snippet", `${label} `, named, more);
+}
 
 const welcome = () =>
   empty(
@@ -172,8 +185,8 @@ const welcome = () =>
 function nothingFound(values) {
   if (isFiltered(values))
     return empty("No hits", "Nothing passes these filters. Try clearing one.");
-  if (values.source) return empty("No hits", advice("`cogvec ingest` keeps past conversations."));
+  if (values.source) return empty("No hits", "`cogvec ingest` keeps past conversations.");
   if (values.mode === "keyword") return empty("No hits", "No note has these words. Try Blend.");
   const hint = 'The vault may be empty. `cogvec remember "TEXT"` adds a first entry.';
-  return empty("No hits", advice(hint));
+  return empty("No hits", hint);
 }
