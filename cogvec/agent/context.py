@@ -26,13 +26,11 @@ from cogvec.workspace.users import User
 from cogvec.workspace.vault import OpenVault
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.chunking import Chunk
-from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.progress import Progress
 from cogvec_indexer.terms import content_ids
 from cogvec_indexer.text import fold
 
-MAX_LIMIT = 100
-
+_CANDIDATES = 100
 _USUAL, _STANDING = 3, 4
 # All in log odds of relevance. Newness is worth less than any step of importance.
 _WORTH_OF = {1: -1.5, 2: -0.75, 3: 0.0, 4: 1.5, 5: 2.0}
@@ -80,10 +78,6 @@ def context(
     Citations open from `cwd`, which is the vault's folder by default. With a `user`, their own
     memories compete with the vault's, and their profile comes first whatever the text and filters.
     """
-    if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
-        raise CogvecError(f"The limit must be a whole number from 1 to {MAX_LIMIT}, not {limit!r}.")
-    if not isinstance(text, str):
-        raise CogvecError("The text must be a string.")
     prompt = Prompt.read(text, vault.embedder)
     profile, own = _personal(user, prompt, filters or Filters(), cwd) if user else ([], [])
     if prompt.is_small_talk or (user and personal.asks_about_user(text)):
@@ -174,7 +168,7 @@ def _relevant(view: AgentView, text: str, cwd: Path) -> Iterator[tuple[float, Qu
     """Each entry that bears on a query, with its worth. An update goes by what it updates."""
     query = QueryFeatures(view.catalog, text, view.vault.embedder)
     ranking, with_expired = view.rank_with_expired(query)
-    worths = _worths(view, query, ranking.rows[:MAX_LIMIT])
+    worths = _worths(view, query, ranking.rows[:_CANDIDATES])
     if with_expired:
         worths[int(with_expired.rows[0])] = max(worths.values(), default=0) + _STEP
     cues = dict.fromkeys(worths, "" if query.timing.is_all else query.text)

@@ -22,13 +22,13 @@ from cogvec_indexer.terms import content_ids
 from cogvec_indexer.text import fold
 
 PROFILE_TAG = "profile"
+ALLERGY = re.compile("allerg|intoleran|anaphyla|co?eliac|epi-?pen", re.IGNORECASE)
 
 _PROFILE_CHARS = 600
 _CANDIDATES = 8
 _BAR = 0.2  # from unrelated text (0) to the same text (1)
 _SHARED_WORD = 0.1
 _ODDS_PER_SIMILARITY = 10.0
-_ALLERGY = re.compile("allerg|intoleran|anaphyla|co?eliac", re.IGNORECASE)
 _ABOUT_ME = re.compile(
     r"\b(?:know|remember|recall|learn(?:ed|t)?|stored|saved|tell me|have|got)\b[\w' ]{0,30}"
     r"\b(?:about|on|of) (?:me|myself)\b|\bwho am i\b|\bdescribe me\b|\bwhat have i told you\b"
@@ -48,8 +48,8 @@ def profile(view: AgentView, folder: str) -> tuple[list[Quote], list[int]]:
     lines = {row: _words(view, row) for row in rows[::-1].tolist()}
     importance = {row: "importance=5" in view.catalog.value("fields", row) for row in lines}
     kept, room = [], _PROFILE_CHARS
-    for row in sorted(lines, key=lambda row: (not _ALLERGY.search(lines[row]), -importance[row])):
-        if lines[row] and (len(lines[row]) <= room or _ALLERGY.search(lines[row])):
+    for row in sorted(lines, key=lambda row: (not ALLERGY.search(lines[row]), -importance[row])):
+        if lines[row] and (len(lines[row]) <= room or ALLERGY.search(lines[row])):
             kept.append(row)
             room -= len(lines[row])
     text = "\n".join(lines[row] for row in sorted(kept))

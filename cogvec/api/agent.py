@@ -21,7 +21,7 @@ from cogvec.memory.forget import Forgotten, forget
 from cogvec.memory.refs import Cited, Target
 from cogvec.memory.remember import Remembered, remember
 from cogvec.memory.tasks import Done, Task, open_tasks, tick, urgency
-from cogvec.memory.users import changing, filed
+from cogvec.memory.users import changing, store_for
 from cogvec.pool.clients import session_of
 from cogvec.recall.hits import WEAK, Hit, merge_hits
 from cogvec.recall.remote import RemoteSearch
@@ -159,9 +159,9 @@ class AgentAccess:
             return self.view().shows_all(old.path, old.line, last)
 
         entry = NewEntry.parse(**asked.model_dump(exclude={"domain", "supersedes", "user"}))
-        entry = filed(entry) if self._user else entry
-        with self._user.writing() if self._user else nullcontext(self.vault) as vault:
-            return remember(vault, entry, asked.domain, asked.supersedes, may_end=is_visible)
+        if self._user:
+            return store_for(self._user, entry, asked.domain, asked.supersedes, may_end=is_visible)
+        return remember(self.vault, entry, asked.domain, asked.supersedes, may_end=is_visible)
 
     def context(self, asked: requests.Context) -> str:
         """The block that `cogvec context` gives, with its paths as they are cited."""

@@ -289,7 +289,9 @@ class Vault:
         asked = requests.Context.check(**given, **filters)
         check_served(self._vault.home, self.root, self._is_named)
         person = self._user(asked) if asked.user else None
-        return context(self._vault, text, limit, progress, None, filters_of(asked), person)
+        return context(
+            self._vault, asked.text, asked.limit, progress, None, filters_of(asked), person
+        )
 
     @translate_errors()
     def remember(
@@ -339,8 +341,10 @@ class Vault:
     def tasks(self, *, domain: OneOrMore = (), user: str | None = None) -> list[Task]:
         """The open tasks, with a `user`'s own, by due date and then by priority."""
         if (asked := requests.Tasks.check(domain=domain, user=user)).user:
-            return tasks_for(self._user(asked), asked.domain)
-        return open_tasks(self._vault, domain=asked.domain)
+            found = tasks_for(self._user(asked), asked.domain)
+        else:
+            found = open_tasks(self._vault, domain=asked.domain)
+        return [replace(task, path=self._vault.cited(task.path)) for task in found]
 
     @translate_errors()
     def done(self, ref: str, *, user: str | None = None) -> Done:
@@ -419,8 +423,12 @@ class Vault:
         with self._vault.read("text") as index:
             found = find_note(index.catalog, self.root, asked.path)
             graph = index.catalog.derive(Graph)
-        links = graph.links(found)
-        return Links(found, on_own_lines(self.root, links.out), on_own_lines(self.root, links.back))
+        links, cited = graph.links(found), self._vault.cited
+        out, back = (
+            [link.placed(cited) for link in on_own_lines(self.root, some)]
+            for some in (links.out, links.back)
+        )
+        return Links(cited(found), out, back)
 
     @translate_errors()
     def related(self, path: str, k: int = 10, *, progress: Progress | None = None) -> Hits:
@@ -430,7 +438,7 @@ class Vault:
         with self._vault.read() as index:
             found = find_note(index.catalog, self.root, asked.path)
             hits = related_notes(index.catalog, found, asked.k)
-        hits[:] = (replace(hit, path=self._vault.cited(hit.path)) for hit in hits)
+        hits[:] = (hit.placed(self._vault.cited) for hit in hits)
         hits.notices[:0] = notices
         return hits
 

@@ -1,9 +1,11 @@
 """Hiding withheld text from the results of commands that agents run in a shell."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cogvec.agent.view import AgentView
@@ -121,6 +123,8 @@ class WithheldFilter:
         else:
             first, last = entry.line, entry.line + entry.text.count("\n")
         vault, path = self._user.holder_of(entry.path) if self._user else (self._vault, entry.path)
+        if Path(path).is_absolute():  # as a source outside the vault is cited
+            path = Path(os.path.relpath(path, vault.root)).as_posix()
         with vault.read() as index:
             catalog = index.catalog
             if not (span := catalog.notes.get(path)):

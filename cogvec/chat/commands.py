@@ -5,13 +5,14 @@ import io
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from cogvec.chat.profile import FOLDER
 from cogvec.memory.personal import with_apostrophes
+from cogvec.recall.calibration import probes_of
 from cogvec.workspace.editing import spelled
 from cogvec.workspace.vault import OpenVault
 from cogvec_indexer.catalog.vectors import Floats
@@ -40,7 +41,6 @@ _TELLING = frozenset("not no t why how when where who he she they his her their 
 _MAX_WORDS = 12
 # From unrelated text (0) to the same text (1).
 _CLOSE_PHRASE, _CLOSE_WORD = 0.6, 0.5
-_UNRELATED = ("granite", "the oboe has a double reed", "owls hunt at dusk", "pancake")
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,18 @@ class Command:
     reply: str = ""
     """The answer, for an intent that has no handler."""
 
+    @cached_property
+    def key(self) -> str:
+        """Its phrase as inputs are compared with it."""
+        return _key(self.phrase)
+
 
 def load_commands(vault: OpenVault, intents: Collection[str]) -> list[Command]:
     """The active commands. The vault's row for a phrase replaces the built-in one."""
     rows = list(_read(BUILT_IN))
     if (file := vault.root / spelled(vault.root, f"{FOLDER}/{TABLE}")).exists():
         rows += _read(file)
-    active = [row for row in {_key(row.phrase): row for row in rows}.values() if row.active]
+    active = [row for row in {row.key: row for row in rows}.values() if row.active]
     known = {*intents, *(row.intent for row in active if row.reply)}
     for row in active:
         if row.intent not in known:
@@ -84,13 +89,13 @@ def match(text: str, commands: list[Command], model: Embedder, language: str) ->
     if len(text) > 20 * _MAX_WORDS:
         return None
     key = _key(text)
-    if same := next((command for command in commands if _key(command.phrase) == key), None):
+    if same := next((command for command in commands if command.key == key), None):
         return same
     spoken = {"", "en", language[:2].casefold()}
     near = [command for command in commands if command.language[:2].casefold() in spoken]
     if not (near and 0 < len(key.split()) <= _MAX_WORDS and words(key)):
         return None
-    closeness = _closeness(model, (key,), tuple(_key(command.phrase) for command in near))[0]
+    closeness = _closeness(model, (key,), tuple(command.key for command in near))[0]
     if closeness.max() < _CLOSE_PHRASE:
         return None
     best = near[int(closeness.argmax())]
@@ -116,8 +121,7 @@ def _adds_nothing(text: str, commands: list[Command], model: Embedder) -> bool:
 
 def _closeness(model: Embedder, texts: tuple[str, ...], known: tuple[str, ...]) -> Floats:
     """Cosines, on a scale that suits any model."""
-    others = _vectors(model, _UNRELATED)
-    floor = float(np.triu(others @ others.T, 1).sum()) / 6
+    floor = probes_of(model).baseline
     cosines = model.embed_passages(texts) @ _vectors(model, known).T
     return np.asarray((cosines - floor) / (1 - floor), np.float32)
 

@@ -1,7 +1,6 @@
 """`remember`, `forget`, `context`, `tasks` and `done`."""
 
 import sys
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -124,7 +123,6 @@ def tasks(domain: tuple[str, ...], user: str | None, show_withheld: bool, as_jso
     """List open tasks, by due date and then by priority."""
     with open_vault() as vault, hiding_withheld(vault, show_withheld, user) as withheld:
         found = withheld.entries(vault.tasks(domain=domain, user=user))
-        found = [replace(task, path=vault.opened.cited(task.path)) for task in found]
     if as_json:
         return echo_json({"tasks": found})
     for task in found:

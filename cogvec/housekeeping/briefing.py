@@ -78,7 +78,8 @@ def brief(
         listed = list(items)
         if for_agent:
             left_out.update((i.path, i.line) for i in listed if notes.is_withheld(i.path, i.line))
-        return [item for item in listed if (item.path, item.line) not in left_out]
+        kept = (item for item in listed if (item.path, item.line) not in left_out)
+        return [replace(item, path=vault.cited(item.path)) for item in kept]
 
     tasks = [
         replace(task, text=without_struck(redact(task.text))) for task in open_tasks(vault, today)

@@ -11,6 +11,7 @@ from cogvec.memory.domains import COG_NOTES
 from cogvec.memory.entry import NewEntry, gist
 from cogvec.memory.refs import Cited, NotePieces, Piece
 from cogvec.memory.timelines import timeline_of
+from cogvec.recall.calibration import probes_of
 from cogvec.recall.cite import ref_in, status_of
 from cogvec.recall.updates import may_update
 from cogvec.workspace.editing import escaped, is_inside
@@ -28,8 +29,7 @@ _CANDIDATES = 12
 _MAX_SIMILAR = 3
 _MAX_STATEMENTS = 60
 # How far from unrelated text (0) towards the same text (1) a near duplicate lies.
-_NEAR = 0.65
-_UNRELATED = ("Granite is an igneous rock.", "The oboe has a double reed.", "Owls hunt at dusk.")
+_NEAR = 0.63
 
 _MEMORY_NOTES = (*COG_NOTES, "self-observations.md")
 _COMPANION_NOTES = ("entities.md", "patterns.md")  # memory only beside one of the above
@@ -80,11 +80,11 @@ def similar_entries(vault: OpenVault, text: str, vector: Floats, today: date) ->
     read = cache(partial(NotePieces, vault))
     statements = [each for chunk, ref in found for each in _statements(chunk, ref, read)]
     del statements[_MAX_STATEMENTS:]
+    if not statements:
+        return []
     # Stored vectors also hold the title, date and tags, so the bare words are embedded afresh.
-    vectors = vault.embedder.embed_recurring([*(words for words, _ in statements), *_UNRELATED])
-    cosines = vectors @ vector
-    floor = float(np.median(cosines[len(statements) :]))
-    order = np.argsort(-cosines[: len(statements)], kind="stable")
+    cosines = vault.embedder.embed_recurring([words for words, _ in statements]) @ vector
+    floor, order = probes_of(vault.embedder).baseline, np.argsort(-cosines, kind="stable")
     outdated = [
         n
         for place, n in enumerate(order[:_MAX_SIMILAR])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from cogvec.agent.personal import ALLERGY
 from cogvec_indexer.terms import STOP_WORDS, content_ids, query_terms
 from cogvec_indexer.text import fold
 
@@ -36,7 +37,6 @@ _NAME = re.compile(
 )
 _INTRODUCTION = re.compile(r"(?:I'm|I am|i'm) [A-Z][a-z]+(?: [A-Z][a-z]+)?\W*")
 _NATIONALITY = re.compile(r"(?:ish|ese|ican|[^l]ian|ch|man|eek|iss|ani|qi|eli|hai)\W*$")
-_ALLERGY = re.compile(r"allerg|intoleran|anaphyla|co?eliac|epi-?pen")
 _DIET = re.compile(
     rf"\b(?:{DIETS}|halal|kosher|keto|paleo|plant.based|(?:gluten|dairy|lactose|nut|sugar).free"
     r"|low.(?:carb|sodium|salt|fodmap)|diabet\w+|teetotal\w*|diet\b(?! coke| soda)"
@@ -135,7 +135,7 @@ def kind_of(text: str) -> Kind:
     """By English words. A statement in another language is a plain fact."""
     said = _said(text)
     is_own, is_firm = not _OTHERS.match(said), bool(_FIRM.search(said))
-    if _ALLERGY.search(said):  # also a child's, since the user may cook for them
+    if ALLERGY.search(said):  # also a child's, since the user may cook for them
         return Kind("fact", 5, True)
     if is_own and _is_name(text):
         return Kind("fact", 5, True)

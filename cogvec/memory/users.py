@@ -3,7 +3,7 @@
 Paths in results count from the shared vault, so that they open as any other citation does.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -22,10 +22,10 @@ from cogvec.memory.refs import Cited, StaleRefError, checked_ref
 from cogvec.memory.remember import Remembered, remember
 from cogvec.memory.supersede import end_entry, target_to_end
 from cogvec.memory.tasks import Done, Task, open_tasks, tick, urgency
-from cogvec.recall.cite import ref_in, status_of, within_budget
+from cogvec.recall.cite import ref_in, status_of
 from cogvec.recall.filters import OneOrMore
-from cogvec.recall.hits import Hit, Hits, merge_hits
-from cogvec.recall.search import Request, recall
+from cogvec.recall.hits import Hits
+from cogvec.recall.search import Request, merged, recall
 from cogvec.workspace.editing import Draft, edit
 from cogvec.workspace.users import FORMAT, User
 from cogvec.workspace.vault import OpenVault
@@ -36,7 +36,7 @@ from cogvec_indexer.formats.markdown.inline import plain
 from cogvec_indexer.formats.markdown.line_parts import split_line
 from cogvec_indexer.text import decode
 
-_Placed = TypeVar("_Placed", bound=Cited | Hit | Task | Done | Remembered)
+_Placed = TypeVar("_Placed", bound=Cited | Task | Done | Remembered)
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,24 @@ def placed(user: User, result: _Placed) -> _Placed:
     return replace(result, path=f"{user.path}/{result.path}")
 
 
+def store_for(
+    user: User,
+    entry: NewEntry,
+    domain: str | None = None,
+    supersedes: str | None = None,
+    category: str = "",
+    may_end: Callable[[Cited], bool] | None = None,
+) -> Remembered:
+    """Store an entry with its category and importance. Only the user's own can be duplicates.
+
+    Its paths count from the user's notes.
+    """
+    with user.writing() as vault:
+        kept = remember(vault, _filed(entry, category), domain, supersedes, may_end=may_end)
+        vault.save()
+    return kept
+
+
 def remember_for(
     user: User,
     entry: NewEntry,
@@ -77,10 +95,8 @@ def remember_for(
     supersedes: str | None = None,
     category: str = "",
 ) -> Remembered:
-    """Store an entry with its category and importance. Only the user's own can be duplicates."""
-    with user.writing() as vault:
-        kept = remember(vault, filed(entry, category), domain, supersedes)
-        vault.save()
+    """As `store_for`, with paths from the shared vault."""
+    kept = store_for(user, entry, domain, supersedes, category)
     similar, ended = ([placed(user, e) for e in some] for some in (kept.similar, kept.superseded))
     return replace(placed(user, kept), similar=similar, superseded=ended)
 
@@ -118,10 +134,8 @@ def recall_for(user: User, request: Request, shared: Hits) -> Hits:
     if not (vault := user.vault()):
         return shared
     own = recall(vault, request, attached=False, progress=None)
-    hits = merge_hits([[placed(user, hit) for hit in own], shared])[: request.k]
-    if request.budget:
-        hits = within_budget(hits, request.query, request.budget)
-    return Hits(hits, shared.complete and own.complete, shared.notices + own.notices)
+    own[:] = (hit.placed(lambda path: f"{user.path}/{path}") for hit in own)
+    return merged([own, shared], request)
 
 
 def forget_for(user: User, ref: str) -> Forgotten:
@@ -186,7 +200,7 @@ def changing(user: User, ref: str) -> Iterator[OpenVault]:
         yield vault
 
 
-def filed(entry: NewEntry, category: str = "") -> NewEntry:
+def _filed(entry: NewEntry, category: str) -> NewEntry:
     """An entry with a category and an importance, and the tag `profile` if it belongs there."""
     if entry.kind == "task":
         return replace(entry, category="task")

@@ -78,11 +78,16 @@ def recall(vault: OpenVault, request: Request, attached: bool, progress: Progres
         return Hits(placed, hits.complete, [f"{other.root}: {notice}" for notice in hits.notices])
 
     found = [own, *gather(others, recall_attached, skipped.append), *remote.results()]
+    return merged([*found, Hits((), not skipped, skipped)], request)
+
+
+def merged(found: Sequence[Hits], request: Request) -> Hits:
+    """Several vaults' answers to a request as one."""
     hits = merge_hits(found)[: request.k]
     if request.budget:
         hits = within_budget(hits, request.query, request.budget)
     notices = [notice for part in found for notice in part.notices]
-    return Hits(hits, not skipped and all(part.complete for part in found), notices + skipped)
+    return Hits(hits, all(part.complete for part in found), notices)
 
 
 def search(vault: OpenVault, request: Request) -> Hits:
@@ -156,7 +161,7 @@ def _recall_one(vault: OpenVault, request: Request, progress: Progress | None) -
     first = None if request.mode == "keyword" else urgent
     notices = vault.notices + vault.refresh("briefly", progress, first)
     hits = search(vault, request)
-    hits[:] = (replace(hit, path=vault.cited(hit.path)) for hit in hits)
+    hits[:] = (hit.placed(vault.cited) for hit in hits)
     hits.notices[:0] = notices
     return hits
 

@@ -160,6 +160,10 @@ class Link:
     resolved: str | None
     """The note that it leads to. None if it is broken."""
 
+    def placed(self, cite: Callable[[str], str]) -> "Link":
+        """The same, with each path in it as `cite` spells it."""
+        return replace(self, path=cite(self.path), resolved=self.resolved and cite(self.resolved))
+
 
 @dataclass(frozen=True)
 class Links:

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from cogvec import CogvecError, Vault
+from cogvec.api.withheld import WithheldFilter
 from cogvec.bootstrap.paths import may_have_vault
 from cogvec.workspace.config import save_weights
 from cogvec.workspace.home import Home
@@ -132,3 +133,19 @@ def test_a_worktree_shares_its_repositorys_approval_and_an_impostor_does_not(wri
     assert not Home.locate().is_trusted(impostor / "memory")
     Vault.open(tree / "memory").trust(False)
     assert not Home.locate().is_trusted(tree / "memory")
+
+
+def test_a_source_outside_the_vault_is_always_cited_by_its_absolute_path(write, home):
+    text = "# Kiln\n\nCeladon glaze is fired at 1280 degrees in reduction, and cooled overnight.\n"
+    tasks = "- [ ] Order clay for [[a]] | due: 2020-01-01\n- [ ] Sell the wheel | inject: false\n"
+    root = write({"v/a.md": "See [[todo]].", "o/todo.md": tasks, "o/b.md": text, "o/c.md": text})
+    (home / "config.toml").write_text(f"sources = ['{root / 'o'}']")
+    vault, todo = Vault.open(root / "v"), (root / "o/todo.md").as_posix()
+
+    hit = vault.recall("celadon glaze")[0]
+    assert {hit.path, hit.copies[0].rpartition(":")[0]} == {f"{root}/o/b.md", f"{root}/o/c.md"}
+    links = vault.links(todo)
+    assert [links.path, links.out[0].path, links.back[0].resolved] == [todo] * 3
+    assert [task.path for task in vault.tasks()] == [todo] * 2
+    assert [task.path for task in vault.housekeeping.briefing().overdue] == [todo]
+    assert [task.path for task in WithheldFilter(vault).entries(vault.tasks())] == [todo]

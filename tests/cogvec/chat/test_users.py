@@ -93,3 +93,17 @@ def test_mcp_tools_take_a_user(vault):
     with pytest.raises(CogvecError):
         call("forget", ref=vault.recall("shop hours")[0].ref, user="bob")
     assert "Forgot" in call("forget", ref=vault.tasks(user="ann")[0].ref, user="ann")
+
+
+def test_every_path_in_a_users_hit_opens_from_the_shared_vault(vault):
+    kept = vault.remember("Keeps a quokka called Zebedee in the garden shed", user="ann")
+    shutil.copy(file := vault.root / kept.path, file.with_name("copy.md"))
+    hit = vault.recall("quokka Zebedee", user="ann")[0]
+    assert (vault.root / hit.copies[0].rpartition(":")[0]).is_file()
+
+
+def test_an_epipen_stays_in_a_full_profile(vault):
+    vault.remember("Carries an EpiPen at all times, in the left pocket of the coat", user="ann")
+    for word in ("tea", "maps", "jazz", "trains"):
+        vault.remember(f"Likes {word} {'very ' * 35}much", tag="profile", importance=5, user="ann")
+    assert "EpiPen" in vault.context("thanks", user="ann")
