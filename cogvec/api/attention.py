@@ -117,11 +117,19 @@ def _find_outcome(
     bare = re.sub(r"^\[\[|\]\]$|:\d+(?:-\d+)?$", "", note).replace("\\", "/")
     written = [os.path.expanduser(each) for each in (note, bare)]  # noqa: PTH111 (never raises)
     places = [Path(os.path.normpath(Path(top, w))) for w in written for top in (vault.root, cwd)]
-    file = next(filter(os.path.isfile, places), None)
+    file = next((p for p in places if os.path.lexists(p) and not os.path.isdir(p)), None)  # noqa: PTH112
     for activator in step.activators:
         with (owner := activator.scoped.vault).read():
             names = names_in(activator.catalog)
-            for path in _paths_from(owner.root, file) if file else [resolve(names, bare) or ""]:
+            if file:
+                paths = _paths_from(owner.root, file)
+            elif len(paths := names.candidates(bare)) < 2:
+                paths = [resolve(names, bare) or ""]
+            else:
+                choices = [owner.cited(p) for p in paths if not for_agent or activator.has(p)]
+                hint = f" Give its path, such as {', '.join(choices[:5])}." if choices else ""
+                raise CogvecError(f"Several notes are called {note[:200]!r}.{hint}")
+            for path in paths:
                 if path in names.paths:
                     return outcome_of(step, activator, path)
     place, vaults = file or places[-2], (activator.scoped.vault for activator in step.activators)

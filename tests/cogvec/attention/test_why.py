@@ -194,6 +194,9 @@ def test_each_rarer_cause_is_told_truly(agent, write, home, tmp_path):
             "chat/butler.md": "---\ntype: chat-profile\n---\nYou are a butler.\n",
             "binary.md": b"\0\1\2" * 99,
             ".trash/a.md": "Tea is gone.\n",
+            "a/twin.md": "One.",
+            "b/twin.md": "Two.",
+            "c/twin.md": "---\ninject: false\n---\nThree.",
             "blank.md": "<!-- only a comment -->\n",
             "wifi.md": "---\nuntil: 2020-01-31\n---\nThe office wifi is called heron.\n",
             "log.md": entries,
@@ -204,7 +207,10 @@ def test_each_rarer_cause_is_told_truly(agent, write, home, tmp_path):
     )
     other = write({"work/a.md": "Desks are shared.", "pay/b.md": "Pay is late."}, tmp_path / "o")
     (home / "config.toml").write_text(f"[[attach]]\nvault = '{other}'\ndomains = ['work']\n")
+    (talk.root / "dead.md").symlink_to("nowhere.md")
     opened = talk.get_vault(talk.root)
+    with pytest.raises(CogvecError, match=r"Several notes .* a/twin\.md, b/twin\.md\.$"):
+        explain(opened, REDIS, "twin", str(talk.root))
     for prompt, note, cause, words in [
         (REDIS, "ended.md", "superseded", "line 4"),
         (REDIS, "later.md", "upcoming", "from 2999-01-01"),
@@ -213,6 +219,7 @@ def test_each_rarer_cause_is_told_truly(agent, write, home, tmp_path):
         (REDIS, "schemas/tea.md", "schema", "did not fire"),
         (REDIS, "chat/butler.md", "profile", "chat profile"),
         (REDIS, "binary.md", "unreadable", "binary"),
+        (REDIS, "dead.md", "unreadable", "leads nowhere"),
         (REDIS, ".trash/a.md", "hidden", "hidden"),
         (REDIS, "blank.md", "empty", "no text"),
         (REDIS, "rules.md", "pinned", "outline"),
