@@ -258,7 +258,7 @@ def _statements(notes: Notes, today: int) -> list[_Statement]:
     names, found = notes.names(), []
     for path in (path for path in notes.written() if tier_of(path) != "glacier"):
         note = notes.note(path)
-        if note.conflicts:
+        if note.conflicts or PurePosixPath(path).stem.casefold() == "changelog":
             continue
         timeline = timeline_of(note)  # it repeats its sources on purpose
         for block in note.blocks():

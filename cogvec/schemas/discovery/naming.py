@@ -16,6 +16,7 @@ RESERVED = ("readme", "index")
 
 _NAME = re.compile(r"[^\W_][\w -]{0,59}")
 _WORD = re.compile(r"\b[^\W\d_]\w{1,23}\b")
+_HASH = re.compile(r"\b(?=[a-f]*\d)[\da-f]{7,}\b")  # as of a commit
 _TERMS = 6
 _SAMPLE = 12
 _BACKGROUND = 2_000
@@ -64,4 +65,4 @@ def checked_name(typed: str) -> str:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(bare(text).casefold())) - STOP_WORDS
+    return set(_WORD.findall(_HASH.sub("", bare(text).casefold()))) - STOP_WORDS

@@ -117,6 +117,13 @@ def test_one_fact_in_two_notes_is_found_among_others(cog, write, monkeypatch, em
     assert [(f.path, f.line, f.target) for f in findings] == [("hot-memory.md", 3, "ops.md:3")]
 
 
+def test_changelogs_may_repeat_each_other(cog, write):
+    line = "- Fix workspace dependencies in the published packages.\n"
+    root = write(dict.fromkeys(["a/CHANGELOG.md", "b/changelog.md", "c.md", "d.md"], line))
+    findings = auditing.find_duplicates(Notes(OpenVault(root, Home.locate())), cog.today)
+    assert [(f.path, f.target) for f in findings] == [("c.md", "d.md:1")]
+
+
 def test_a_fact_that_was_superseded_is_history(found):
     facts = "- car: V60 | until:2026-05-02 | superseded:2026-05-02\n- bus: 12 | until:2026-05-02\n"
     assert [f.line for f in found({"facts.md": facts}, "expired")] == [2]

@@ -12,7 +12,8 @@ from cogvec.schemas.discovery.candidates import (
     reject,
     rescan_if_changed,
 )
-from cogvec.schemas.members import normalised
+from cogvec.schemas.discovery.naming import Vocabulary
+from cogvec.schemas.members import Member, normalised
 from cogvec.workspace.home import Home
 from cogvec.workspace.vault import OpenVault
 
@@ -204,3 +205,8 @@ def test_a_few_loosely_worded_entries_form_their_topics(write, tmp_path):
 
 def test_a_shared_title_date_and_tag_make_no_topic(write, tmp_path):
     assert scan_logs(write, tmp_path, {"observations.md": UNRELATED}) == []
+
+
+def test_a_commits_hash_names_no_cluster():
+    members = [Member("a.md", 1, 1, "", "a3a09cf: defaced i18n", None, "entry", "")] * 3
+    assert Vocabulary(members).distinctive(members) == ["defaced", "i18n"]

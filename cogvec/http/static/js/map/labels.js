@@ -2,7 +2,7 @@
 
 import { clipped } from "../format.js";
 
-const LETTER = 7;
+const LETTER = 7.6;
 const LINE = 15;
 const REACH = 60; // from a cluster's centre to the points that its label must clear
 
