@@ -5,12 +5,13 @@ import re
 from cogvec.recall.calibration import default_calibration
 from cogvec_indexer.chunking import Chunk
 from cogvec_indexer.dates import DateError, leading_date
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids, query_terms
 from cogvec_models import Embedder
 
-_BULLET = re.compile(r"[-*+]\s")
-_FENCE = re.compile(r"\s*(?:```|~~~)")
-_LOG_NAME = re.compile(
+_BULLET = regex(r"[-*+]\s")
+_FENCE = regex(r"\s*(?:```|~~~)")
+_LOG_NAME = regex(
     r"\b(?:observations?|journals?|diary|logs?|daily|inbox|memory|\d{4}-\d\d-\d\d)\b", re.IGNORECASE
 )
 

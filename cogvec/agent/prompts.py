@@ -7,6 +7,7 @@ from itertools import islice
 from cogvec.recall.calibration import probes_of
 from cogvec.workspace.secrets import REDACTED, redact
 from cogvec_indexer.languages.lists import QUESTION_MARKS, listed, words_in
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import STOP_WORDS, UNSPACED, query_terms
 from cogvec_models import Embedder
 
@@ -18,18 +19,18 @@ _TELLING = 15  # bytes, since a few Chinese characters make a sentence
 _KEYWORDS = 8
 _MAX_ATTACHMENTS = 50
 _SMALL_TALK_TERMS, _SMALL_TALK_TOKENS = 4, 10
-_NOT_A_WORD = re.compile(rf"[\d{UNSPACED}]")
+_NOT_A_WORD = regex(rf"[\d{UNSPACED}]")
 _ALSO_ENGLISH = STOP_WORDS | set(
     "bom bra c continue dir gut hat mach ok super tack top war y".split()
 )
-_PASTE_MARK = re.compile(r"</?pasted_content[^<>]{0,200}>")
-_ATTACHMENT = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,500})"|((?:\\ |\S){1,500}))')
-_SENTENCE = re.compile(r"\S.*?(?:[.!?؟](?=\s|$)|[。！？]|$)", re.MULTILINE)
-_LETTER = re.compile(rf"[^\W{UNSPACED}]")
+_PASTE_MARK = regex(r"</?pasted_content[^<>]{0,200}>")
+_ATTACHMENT = regex(r'(?<![^\s(])@(?:"([^"\n]{1,500})"|((?:\\ |\S){1,500}))')
+_SENTENCE = regex(r"\S.*?(?:[.!?؟](?=\s|$)|[。！？]|$)", re.MULTILINE)
+_LETTER = regex(rf"[^\W{UNSPACED}]")
 # Text without spaces has no words to pick from, so its first two characters stand for it.
-_WORD = re.compile(rf"([{UNSPACED}]{{1,2}})[{UNSPACED}]*|((?:[^\W{UNSPACED}]|\b[./-]\b)+)")
+_WORD = regex(rf"([{UNSPACED}]{{1,2}})[{UNSPACED}]*|((?:[^\W{UNSPACED}]|\b[./-]\b)+)")
 # The probes are English, and to an English model all of these look like any note in their script.
-_UNSPACED_CHATTER = re.compile(
+_UNSPACED_CHATTER = regex(
     r"(?:(?:[谢謝]{2}[你您]?|多[谢謝]|好[的吧]?|是的|可以|继续|繼續|你好|明白了?|收到|[嗯对對]"
     r"|非常感[谢謝]|(?:问题|問題)?解[决決]了|搞定了|成功了|可以了|没问题|辛苦了"
     r"|(?:うまくいき|動き|助かり|直り|解決し|でき)ました|いいですね|お疲れ様(?:です)?"

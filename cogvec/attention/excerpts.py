@@ -13,15 +13,16 @@ from cogvec.attention.outcomes import Form, Outcome, line_range
 from cogvec.attention.state import key_of
 from cogvec.workspace.reading import Heading
 from cogvec_indexer.chunking import SECTION
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids
 from cogvec_indexer.text import shorten
 
-PROSE = re.compile(r"(?![>\s]*(?:```|~~~)).*\w")
+PROSE = regex(r"(?![>\s]*(?:```|~~~)).*\w")
 
 _MAX_GAP = 3  # blank lines that are sent so as to spare a second citation
 # A short line comes along between new ones, seen or not, and a code fence even beside them.
 _SHORT_LINE, _NEAR = 24, 2
-_LEAD = re.compile(r".{20,200}?(?:[.!?](?=\s)|[。！？])|.{0,200}$|.{0,160}(?=\s)|.{160}", re.DOTALL)
+_LEAD = regex(r".{20,200}?(?:[.!?](?=\s)|[。！？])|.{0,200}$|.{0,160}(?=\s)|.{160}", re.DOTALL)
 _MAX_HEADINGS = 12
 _SHORT_ITEM = 160  # a pointer to such a line would be little shorter, and cost the agent a read
 _MAX_FRONTMATTER = 600

@@ -18,11 +18,12 @@ from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.vectors import Floats
 from cogvec_indexer.languages.forms import DEFAULT_LANGUAGE, Language
 from cogvec_indexer.languages.lists import QUESTION_MARKS
+from cogvec_indexer.patterns import regex
 
 _NOTES, _PASSAGES_A_NOTE, _DEPTH = 4, 3, 40
 _NEARLY_AS_GOOD = 2.5  # how far a further passage may score below its note's best
 _LONE_LEAD = 3.0  # of a note that has no rival
-_QUESTION = re.compile(
+_QUESTION = regex(
     r"\W*(?:wh(?:at|o|om|ose|ich|en|ere|y)s?|hows?|is|are|was|were|does|did|has"
     r"|(?:do|have) (?:i|we)|(?:can|could|should|may|am) i)\b(?! (?:you|it|this|that)\b)",
     re.IGNORECASE,

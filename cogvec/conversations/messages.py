@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cogvec.agent.quotes import HEADER
 from cogvec.workspace.editing import escaped, printable
 from cogvec.workspace.secrets import redact
+from cogvec_indexer.patterns import regex
 
 MAX_MESSAGE_CHARS = 100_000
 
@@ -22,13 +23,13 @@ _HOST_OPENINGS = (
     "# AGENTS.md instructions",
     "Another language model started to solve this problem",
 )
-_WRAPPER = re.compile(
+_WRAPPER = regex(
     r"<(system-reminder|(?:local-)?command-[a-z]{1,20}|bash-(?:input|stdout|stderr)"
     r"|task-notification|ide_[a-z_]{1,30}|[a-z-]{1,40}-hook"
     r"|(?:hook|session|environment)_context|hook_prompt|state_snapshot|skill|subagent_notification"
     r"|turn_aborted|user_instructions|user_shell_command)(?: [^<>]{0,200})?>"
 )
-_INJECTION = re.compile(re.escape(HEADER) + r"(?:[\r\n]++(?:\[.*\](?=\r?$)|>.*))*+", re.MULTILINE)
+_INJECTION = regex(re.escape(HEADER) + r"(?:[\r\n]++(?:\[.*\](?=\r?$)|>.*))*+", re.MULTILINE)
 # Indented by four more than its item, a line can start no block of its own.
 _CONTINUED = "\n      "
 

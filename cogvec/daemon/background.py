@@ -12,13 +12,9 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from cogvec.agent.view import AgentView
-from cogvec.api.wiring import BOOSTS
 from cogvec.bootstrap.hosts import DEFAULT_HOST
 from cogvec.daemon.activity import Activity
 from cogvec.daemon.worker import IndexWorker
-from cogvec.recall.search import Request, search
-from cogvec.workspace.links import Graph
 from cogvec.workspace.vault import BACKLOG_ROWS, OpenVault
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.storage.lance import import_lancedb
@@ -127,6 +123,12 @@ class Background:
 
 def warm_caches(vault: OpenVault) -> None:
     """Derive now what the first prompt after a change would otherwise wait for."""
+    # Imported here, so that a new daemon's vault starts loading before they do.
+    from cogvec.agent.view import AgentView
+    from cogvec.api.wiring import BOOSTS
+    from cogvec.recall.search import Request, search
+    from cogvec.workspace.links import Graph
+
     search(vault, Request("which notes are there?", k=1, boosts=BOOSTS))
     AgentView(vault, host=DEFAULT_HOST)
     with vault.read() as index:  # locked anew, so that a query can get in between

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cogvec import __version__
-from cogvec.api.wiring import make_router
 from cogvec.attention.events import Event, Reply
 from cogvec.bootstrap.errors import record_error
 from cogvec.daemon.activity import Activity
 from cogvec.daemon.background import warm_caches
 from cogvec.daemon.vaults import Vaults
-from cogvec.recall.hits import Hit
 from cogvec.workspace.attachments import gather, served_vaults
 from cogvec.workspace.config import load_user_config
 from cogvec.workspace.embedding.models import load_model
@@ -29,6 +27,7 @@ from cogvec_models import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from cogvec.attention.router import Router
+    from cogvec.recall.hits import Hit
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class RecallAnswer:
     """What `cogvec recall --json` prints."""
 
     query: str
-    hits: list[Hit]
+    hits: "list[Hit]"
     complete: bool
     notices: list[str]
 
@@ -142,12 +141,14 @@ class Service:
             self._router.close()
 
     def _router_for(self, event: Event | None) -> "Router":
-        """It is made on first use, while the event's vaults load on another core."""
+        """It is imported and made on first use, while the event's vaults load on another core."""
         with self._making_router:
             if not self._router:
                 if event:
                     scopes = served_vaults(self.home, event.cwd, event.vault, event.project_dir)
                     gather(scopes, lambda scope: self.vaults.for_agent(scope.root), str)
+                from cogvec.api.wiring import make_router
+
                 self._router = make_router(
                     self.home, self.vaults.for_agent, None, self._asks_servers
                 )

@@ -1,7 +1,6 @@
 """From a REF to the lines that it stands for, and whether a change to them spares the others."""
 
 import copy
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -31,13 +30,14 @@ from cogvec_indexer.formats.markdown.parse import parse_note
 from cogvec_indexer.formats.markdown.privacy import WITHHELD
 from cogvec_indexer.formats.markdown.spans import EntrySpan, find_entries, walk_entries
 from cogvec_indexer.formats.registry import format_of
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.reading import locator_of
 from cogvec_indexer.text import SURROGATE, decode, shorten
 
-_UNINDENTED = re.compile(r"\n(?=\S)")
-_SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)*_~]*$")
-_LABEL = re.compile(r"\W*\w[\w -]{0,30}:\W*\s|\s*\|")  # `City: Oslo`, or a table's row
-_TABLE_RULE = re.compile(r"(?=.*\|)[ |:]*-[ |:-]*")  # the line below a table's header
+_UNINDENTED = regex(r"\n(?=\S)")
+_SENTENCE_END = regex(r"[.!?。！？][\"'”’)*_~]*$")
+_LABEL = regex(r"\W*\w[\w -]{0,30}:\W*\s|\s*\|")  # `City: Oslo`, or a table's row
+_TABLE_RULE = regex(r"(?=.*\|)[ |:]*-[ |:-]*")  # the line below a table's header
 _WRAP_COLUMN = 60  # a shorter line was not broken by an editor
 _MAX_PLACES = 20
 

@@ -1,6 +1,5 @@
 """The timelines of threads, which hold copies of entries."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,9 +17,10 @@ from cogvec_indexer.formats.markdown.inline import links_in, plain
 from cogvec_indexer.formats.markdown.line_parts import split_line
 from cogvec_indexer.formats.markdown.note import Note
 from cogvec_indexer.formats.markdown.spans import find_entries, walk_entries
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import shorten, words
 
-WIKI_LINK = re.compile(r"\[\[[^\[\]\n]{1,600}\]\]")
+WIKI_LINK = regex(r"\[\[[^\[\]\n]{1,600}\]\]")
 
 Change = Callable[[Target, Draft], Cited]
 

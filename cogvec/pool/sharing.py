@@ -5,7 +5,6 @@ Each machine keeps its own pool and a copy of the others' posts, so it works on 
 
 import hashlib
 import json
-import re
 import socket
 import time
 from collections.abc import Callable
@@ -21,13 +20,14 @@ from cogvec.pool.store import Pool, Presence
 from cogvec.workspace.project import Project
 from cogvec.workspace.servers import Pending, Server, ServerError
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.patterns import regex
 
 REMOTE = "remote:"
 """Starts the id of a post or a session that came from another machine."""
 
 _FIRST_SECONDS = 86_400.0  # how far back a pool is shared when a server is first attached
 _MAX_BYTES = 500_000
-_REMOTE_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
+_REMOTE_URL = regex(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
 _OWN = "project = :project AND id NOT LIKE :remote"
 
 

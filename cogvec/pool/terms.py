@@ -1,6 +1,5 @@
 """The words and paths by which a post is found. They are stored with it, as 32-bit hashes."""
 
-import re
 import struct
 import zlib
 from functools import lru_cache
@@ -8,10 +7,11 @@ from functools import lru_cache
 from cogvec.pool.posts import Post
 from cogvec.workspace.globs import is_under
 from cogvec.workspace.project import listed_items
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import Term, content_ids, query_terms
 
-_PATH = re.compile(r"[\w.*?@~+\[\]/\\-]{1,1000}")
-_FILE_NAME = re.compile(r"(?:[\w*]|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g|\bi\.e)(?<!\b[A-Z]\.[A-Z])")
+_PATH = regex(r"[\w.*?@~+\[\]/\\-]{1,1000}")
+_FILE_NAME = regex(r"(?:[\w*]|^)\.[A-Za-z][\w-]{0,11}$(?<!\be\.g|\bi\.e)(?<!\b[A-Z]\.[A-Z])")
 MAX_TERMS = 64
 
 _MAX_STEPS = 20

@@ -1,7 +1,6 @@
 """Rows as hits: their citations, and their text cut to a number of characters."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
@@ -14,11 +13,12 @@ from cogvec.recall.hits import Hit
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.chunking import PASSAGE, Chunk
 from cogvec_indexer.formats.markdown.inline import plain
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.reading import locator_of
 from cogvec_indexer.terms import content_ids, query_terms, term_ids
 from cogvec_indexer.text import sentences
 
-REF = re.compile("[0-9a-f]{10}")
+REF = regex("[0-9a-f]{10}")
 
 _PREFIX = 4  # how much of a place's REF follows from its first line alone
 _LOOKED_UP = 4  # terms, in the search for the same text

@@ -30,6 +30,7 @@ from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_indexer.formats.markdown.privacy import WITHHELD
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import Term, query_terms
 
 _MAX_TERMS = 48
@@ -39,10 +40,10 @@ _TOPIC_FLOOR = 0.2  # unrelated texts reach this similarity by chance
 _UNEMBEDDED = 0.5  # the similarity granted to a passage without a vector that holds every term
 _LOOKUP_TERMS = 2  # a query this short is a search for its very words
 _BACKING = 0.8  # the similarity that holding every term backs, in a language new to the model
-_PROPER_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b")
-_LATER_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]{2,}")
+_PROPER_NAME = regex(r"(?<=[\w,] )[A-Z][a-z]+\b")
+_LATER_WORD = regex(r"(?<=[\w,] )[^\W\d_]{2,}")
 _RARE_NOUN = 0.75
-_BOILERPLATE = re.compile(
+_BOILERPLATE = regex(
     r"(?:^|/)(?:changelog|changes|history|licen[sc]e|notice|authors|contributors|security"
     r"|code.of.conduct)\.\w+$|template",
     re.IGNORECASE,

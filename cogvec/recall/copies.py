@@ -15,6 +15,7 @@ from cogvec_indexer.catalog.postings import Rows, run_starts
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_indexer.chunking import PASSAGE
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids
 
 SERIES = 8  # this many passages of one pattern are a series, such as standup notes
@@ -28,8 +29,8 @@ _MAX_EDITS = 3  # words; a long passage with more of its own may say something e
 _AS_GOOD = 1.0  # in score
 _MAX_TERMS = 64
 _VERY_OFTEN = 40
-_NUMBERED = re.compile(r"\b[^\W\d]+\d\w*")  # web1, p99
-_NEGATION = re.compile(r"\b(?:not|no|never)\b|n't", re.IGNORECASE)
+_NUMBERED = regex(r"\b[^\W\d]+\d\w*")  # web1, p99
+_NEGATION = regex(r"\b(?:not|no|never)\b|n't", re.IGNORECASE)
 
 
 def find_copies(query: QueryFeatures, rows: Rows, scores: Floats, count: int) -> dict[int, Rows]:

@@ -8,15 +8,16 @@ import pyarrow.compute as pc
 
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Mask
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import UNSPACED, query_terms, term_ids
 
 _MAX_OPERATORS = 16
-_OPERATOR = re.compile(
+_OPERATOR = regex(
     r'`[^`]*`|(?<![^\s(])(?P<minus>-)?["“](?P<phrase>[^"“”\n]{1,300})["”](?![^\s.,;:!?)])'
     r"|(?<!\S)-(?P<word>[^\W\d_][\w./-]*\w)(?=[?!.,]?(?:\s|$))"
 )
 # Beside these, a word after a dash is one more option of a command.
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"(?<!\S)(?:--\w|-[A-Za-z](?!\S)|(?:Get|Set|New|Remove|Invoke)-[A-Z]"
     r"|(?:rm|ls|cp|mv|ps|tar|grep|curl|rsync|chmod|netstat|ss|du|df|set|javac|gcc|g\+\+|clang"
     r"|ffmpeg|xcodebuild|go (?:test|build|run|vet)|terraform (?:plan|apply|init|destroy)"

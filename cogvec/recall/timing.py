@@ -12,17 +12,18 @@ from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Mask
 from cogvec_indexer.chunking import PASSAGE
 from cogvec_indexer.dates import Period, find_dates
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.relative_dates import MONTHS, WEEKDAYS, Mention, find_relative_dates
 from cogvec_indexer.terms import content_ids
 
 _MAX_DATES = 10
 _YEARS_BACK = 5
 _MAX_SLACK = 15  # days; "four years ago" dates an event, and seldom the note that tells of it
-_PAST_TENSE = re.compile(r"\b(?:did|was|were|had|wrote|said|made|went|got|\w{2,}[^e\W]ed)\b", re.I)
-_WEEKDAY = re.compile(rf"(?<!last )(?<!next )\b(?:{'|'.join(WEEKDAYS)})$", re.IGNORECASE)
-_MONTH = re.compile(rf"\b(?:{'|'.join(name[:3] for name in MONTHS)})", re.IGNORECASE)
-_SINCE = re.compile(r"\bsince \Z", re.IGNORECASE)
-_ASKS_FOR_ALL = re.compile(r"^\W*$|\b(?:what|anything|summar|recap|notes|journal|diary)", re.I)
+_PAST_TENSE = regex(r"\b(?:did|was|were|had|wrote|said|made|went|got|\w{2,}[^e\W]ed)\b", re.I)
+_WEEKDAY = regex(rf"(?<!last )(?<!next )\b(?:{'|'.join(WEEKDAYS)})$", re.IGNORECASE)
+_MONTH = regex(rf"\b(?:{'|'.join(name[:3] for name in MONTHS)})", re.IGNORECASE)
+_SINCE = regex(r"\bsince \Z", re.IGNORECASE)
+_ASKS_FOR_ALL = regex(r"^\W*$|\b(?:what|anything|summar|recap|notes|journal|diary)", re.I)
 _OF_ANY_DAY = frozenset(
     content_ids(
         "work worked happen happened go going went get got write wrote note notes journal diary "

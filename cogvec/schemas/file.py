@@ -16,6 +16,7 @@ from cogvec_indexer.formats.markdown.frontmatter import Header, read_header
 from cogvec_indexer.formats.markdown.inline import HIDDEN
 from cogvec_indexer.formats.markdown.note import Note
 from cogvec_indexer.formats.markdown.parse import parse_note
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import one_line
 
 FORMAT = 1
@@ -28,17 +29,17 @@ HOW_TO_OPEN = (
     '"Fires when a migration alters a large table: backfill in batches".'
 )
 
-_OPENING = re.compile(r"[*_]{0,2}(?:fires when|when|applies if|activates when)[*_:]{0,3} ", re.I)
+_OPENING = regex(r"[*_]{0,2}(?:fires when|when|applies if|activates when)[*_:]{0,3} ", re.I)
 _BREAKS = ":", r"\.? \*\*\w{1,12}:\*\*", " (?:\u2014|\u2013|→|->)", ","  # from trigger to rule
-_CLAUSES = [re.compile(rf"((?:\\.|[^\\])+?){mark} (.+)") for mark in _BREAKS]
+_CLAUSES = [regex(rf"((?:\\.|[^\\])+?){mark} (.+)") for mark in _BREAKS]
 # What would otherwise open a comment.
-_SPECIAL = re.compile(r"\\(?=[\\<%:]|$)|<(?=!--)|%(?=%)")
-_ESCAPED = re.compile(r"\\([\\<%:])")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_SPECIAL = regex(r"\\(?=[\\<%:]|$)|<(?=!--)|%(?=%)")
+_ESCAPED = regex(r"\\([\\<%:])")
+_CONTROL = regex("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _STATUSES = {"": "active", "active": "active", "confirmed": "active", "draft": "draft"}
 _STATUSES |= dict.fromkeys(["retired", "deprecated", "superseded"], "retired")
-_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]+(.*)")
-_BARE_GLOB = re.compile(r"(?:[-:,] |\[)\*\*?[./]")
+_ITEM = regex(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]+(.*)")
+_BARE_GLOB = regex(r"(?:[-:,] |\[)\*\*?[./]")
 
 
 @dataclass(frozen=True)

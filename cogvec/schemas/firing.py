@@ -1,7 +1,6 @@
 """Which schemas fire: on the meaning of a prompt, on a path, or on a tag."""
 
 import datetime
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -21,6 +20,7 @@ from cogvec.workspace.vault import OpenVault
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
+from cogvec_indexer.patterns import regex
 from cogvec_models import Embedder
 
 _MAX_MEMBERS = 12  # more say little more, and their words would match any prompt
@@ -29,7 +29,7 @@ _OPENING_CHARS = 200
 MAX_BY_MEANING = 3
 _RUNNER_UP = 1.0  # most prompts are about one thing, so a second schema must fit better
 _MAX_PROMPT_CHARS = 2_000
-_TAG = re.compile(r"\w[\w/+-]*")
+_TAG = regex(r"\w[\w/+-]*")
 
 
 class _Passages:

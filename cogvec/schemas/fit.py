@@ -18,12 +18,13 @@ from cogvec.recall.calibration import default_calibration, probes_of
 from cogvec.schemas.file import Summary
 from cogvec.schemas.members import normalised
 from cogvec_indexer.catalog.vectors import Floats
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import STOP_WORDS, terms_of
 from cogvec_models import Embedder
 
-_TOPIC = re.compile(r"^(\w.*): (.+)\n  (.+)", re.MULTILINE)
-_TOKEN = re.compile(r"[^\W_]{1,40}")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_TOPIC = regex(r"^(\w.*): (.+)\n  (.+)", re.MULTILINE)
+_TOKEN = regex(r"[^\W_]{1,40}")
+_HUMP = regex(r"(?<=[a-z])(?=[A-Z])")
 _MAX_PHRASE = 3  # words
 _PHRASE_WEIGHT = 1.5  # a phrase is less ambiguous than a word
 _REQUEST_WEIGHT = 1.5  # in a topic's vector, where its title and its phrases have 1 each
@@ -55,8 +56,8 @@ _SAME, _CERTAIN = 0.8, 2.0
 _SHORT, _LONG, _WORDY, _MAX_WORDS = 2, 7, 12, 200
 _MAX_MENTIONS = 2
 _ALIKE = 0.3, 0.7  # the cosines between which one word comes to count as another
-_WORD = re.compile(r"[^\W_]{2,40}")
-_QUESTION = re.compile(r"\W*(what|which|where|who|when|explain|show|tell)\b", re.IGNORECASE)
+_WORD = regex(r"[^\W_]{2,40}")
+_QUESTION = regex(r"\W*(what|which|where|who|when|explain|show|tell)\b", re.IGNORECASE)
 
 
 class Topics:

@@ -1,7 +1,6 @@
 """What a cluster or a schema is made of: entries, sections and whole notes, and their vectors."""
 
 import datetime
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -17,6 +16,7 @@ from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_indexer.chunking import PASSAGE, TRAIL
 from cogvec_indexer.formats.markdown.inline import plain
+from cogvec_indexer.patterns import regex
 
 _HALF = 25  # how many vectors it takes before their own mean counts for half of the centre
 _HALF_OF_A_KIND = 10
@@ -24,7 +24,7 @@ FOLDER = "schemas/"
 SHORT_NOTE_CHARS = 3_000
 
 _COLUMNS = "path start_line end_line heading text uncommented kind first_day tags links".split()
-_SYNTAX = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]|\| ?\w{1,20}:[^|\n]{0,40}|https?://\S+")
+_SYNTAX = regex(r"\[\[[^\[\]\n]{1,300}\]\]|\| ?\w{1,20}:[^|\n]{0,40}|https?://\S+")
 
 Passage = dict[str, Any]
 

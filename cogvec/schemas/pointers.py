@@ -2,7 +2,6 @@
 
 import base64
 import math
-import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -14,6 +13,7 @@ from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.chunking import PASSAGE, SECTION, TRAIL
 from cogvec_indexer.formats.markdown.inline import link_targets, links_in, plain
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids
 from cogvec_indexer.text import slug
 
@@ -21,11 +21,11 @@ _MAX_HASHES = 12
 _NEAR_SHARE, _FAR_SHARE = 0.4, 0.7  # of its hashes that an edited member must keep
 _MAX_LOOKALIKES = 50
 
-_LOCATOR = re.compile(
+_LOCATOR = regex(
     r"<!-- (entry|section|note) ([0-9a-f]{10}) (\d\d?) (\d\d?) ([A-Za-z0-9+/=]{0,64}) ?-->"
 )
-_CODE = re.compile(r"`([^`]{1,300})`|([^\s\[<]{1,300})\s*$")
-_UNLINKABLE = re.compile(r"[\[\]|`\x00-\x1f]|<!--|%%")
+_CODE = regex(r"`([^`]{1,300})`|([^\s\[<]{1,300})\s*$")
+_UNLINKABLE = regex(r"[\[\]|`\x00-\x1f]|<!--|%%")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What is cut from text before an agent or another machine gets it."""
 
-import re
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -8,12 +7,13 @@ from numpy.typing import NDArray
 from cogvec.workspace.secrets import redact
 from cogvec_indexer.chunking import PASSAGE, TRAIL
 from cogvec_indexer.formats.markdown.entries import without_ended
+from cogvec_indexer.patterns import regex
 
 # In characters: how far above a value its label is looked for, and the start of a private key.
 _LABEL_REACH, _KEY_REACH = 300, 7_000
 _MAX_TABLE_PASSAGES = 400
-_ITEM = re.compile(r"[-*+] [\d\[]")
-_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40}|-----END ")
+_ITEM = regex(r"[-*+] [\d\[]")
+_KEY_LINE = regex(r"[A-Za-z0-9+/]{40}|-----END ")
 
 
 class Table(Protocol):

@@ -13,6 +13,7 @@ from cogvec.workspace.home import Home
 from cogvec.workspace.records import validate
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import write_atomically
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import decode, split_lines
 
 MAX_CONFIG_BYTES = 262_144
@@ -21,7 +22,7 @@ MAX_BUDGET = 9_500  # the host shows only a preview of anything past 10,000 char
 _MIN_DIMENSION = 8
 _MODEL_KEYS = "model", "query_prompt", "passage_prompt", "dimension", "reranker"
 _STRICT = {"extra": "forbid", "allow_inf_nan": False}
-_URL = re.compile(r"https?://(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?(?:/[\w./~%-]*)?")
+_URL = regex(r"https?://(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?(?:/[\w./~%-]*)?")
 _SERVER_KEYS = {"token", "token_file", "ca_file", "allow_http", "name", "timeout", "pool"}
 
 

@@ -1,7 +1,6 @@
 """SQLite for what cannot be rebuilt from the vault, with versioned migrations."""
 
 import logging
-import re
 import sqlite3
 import threading
 import time
@@ -15,6 +14,7 @@ from filelock import FileLock
 from cogvec.workspace.home import DISK_REMEDY, Home
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.files import private_folder
+from cogvec_indexer.patterns import regex
 
 _BUSY_SECONDS = 30
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -24,7 +24,7 @@ _DISK_ERRORS = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
 )
-_SET_ASIDE = re.compile(r"(.+\.db)\.damaged-(\d{1,19})")
+_SET_ASIDE = regex(r"(.+\.db)\.damaged-(\d{1,19})")
 
 log = logging.getLogger("cogvec.database")
 

@@ -30,31 +30,30 @@ from cogvec_indexer.formats.markdown.conflicts import find_conflicts
 from cogvec_indexer.formats.markdown.frontmatter import read_header, stated_summary
 from cogvec_indexer.formats.markdown.note import Note
 from cogvec_indexer.formats.registry import format_of
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import SURROGATE, exact_encoding, is_binary, split_lines
 
 T = TypeVar("T")
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_HALF_WRITTEN = re.compile(r"\..{1,40}\.[0-9a-f]{12}\.tmp")  # as `write_atomically` names them
+_LINE = regex(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_HALF_WRITTEN = regex(r"\..{1,40}\.[0-9a-f]{12}\.tmp")  # as `write_atomically` names them
 _LOCK_SECONDS = 120
 _ATTEMPTS = 5
 _OPEN_SECONDS = 3.0  # how long another program may keep a note open for writing
 _POLL_SECONDS = 0.02
 _LATE_WRITER_SECONDS = 60.0
-_YAML_COMMENT = re.compile(r"(?:^|\s)(#\s[^\"']*)$")
-_UNPRINTABLE = re.compile(
-    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\u202a-\u202e\u2066-\u2069]"
-)
+_YAML_COMMENT = regex(r"(?:^|\s)(#\s[^\"']*)$")
+_UNPRINTABLE = regex("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\u202a-\u202e\u2066-\u2069]")
 # What the parser would take for markup, and its harmless spelling.
 _ESCAPES = [
-    (re.compile("<!--"), r"<\\!--"),
-    (re.compile("(?i)</(?=(?:s|del|strike)>)"), r"<\\/"),
+    (regex("<!--"), r"<\\!--"),
+    (regex("(?i)</(?=(?:s|del|strike)>)"), r"<\\/"),
     # `[label]: #` opens a comment, and an entry's tags can be that label.
-    (re.compile(r"(\A|\]:[ \t]*)(?=(?:#|<>)(?![^\s(]))"), r"\1\\"),
-    (re.compile("%(?=%)"), r"%\\"),
-    (re.compile(r"(\|\s*+[^\W\d][\w .-]{0,40}):(?!//)"), r"\1\\:"),
-    (re.compile(r"(?i)\A([\s:]*+about):"), r"\1\\:"),
-    (re.compile(r"(?i)([(,]\s?(?:since|until|done):?) (?=[^(),]{0,22},? ?\d)"), "\\1\u00a0"),
+    (regex(r"(\A|\]:[ \t]*)(?=(?:#|<>)(?![^\s(]))"), r"\1\\"),
+    (regex("%(?=%)"), r"%\\"),
+    (regex(r"(\|\s*+[^\W\d][\w .-]{0,40}):(?!//)"), r"\1\\:"),
+    (regex(r"(?i)\A([\s:]*+about):"), r"\1\\:"),
+    (regex(r"(?i)([(,]\s?(?:since|until|done):?) (?=[^(),]{0,22},? ?\d)"), "\\1\u00a0"),
 ]
 
 

@@ -5,17 +5,17 @@ A glob takes `*`, `**`, `?`, `[…]` and `{a,b}`, and covers everything below a 
 
 import os
 import posixpath
-import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from cogvec.workspace.project import MAX_PATH_CHARS, Project
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import fold_name
 
-_COMMA = re.compile(r",(?![^{}]*\})")
-_WILDCARD = re.compile(r"[{\[].*[}\]]|[*?/\\]")
+_COMMA = regex(r",(?![^{}]*\})")
+_WILDCARD = regex(r"[{\[].*[}\]]|[*?/\\]")
 _MAX_CHOICES = 100
 _ROOT = "root"  # starts every pattern and path, so that the root itself has a name to match
 

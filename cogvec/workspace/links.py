@@ -23,10 +23,11 @@ from cogvec_indexer.chunking import SKIPPED
 from cogvec_indexer.formats.markdown.inline import links_in
 from cogvec_indexer.formats.registry import format_of, read_lines
 from cogvec_indexer.page_names import other_names
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import fold_name
 
 _CACHE_SIZE = 50_000
-_ATTACHMENT = re.compile(
+_ATTACHMENT = regex(
     r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|tiff?|mp[34]|m4[av]|wav|ogg|ogv|opus|flac|aac|3gp"
     r"|webm|mov|mkv|avi|pdf|docx?|xlsx?|pptx?|csv|epub|zip|canvas|base|excalidraw|drawio)$",
     re.IGNORECASE,

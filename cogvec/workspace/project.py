@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cogvec.bootstrap.git import checkout_of, common_folder, pointed_to
+from cogvec_indexer.patterns import regex
 
 MAX_PATH_CHARS = 300
 MAX_MENTIONS = 50
 
-_WORD = re.compile(r"""[^\s`"'()<>,;|*]+""")
-_FILE = re.compile(r"[^:]*\w\.[A-Za-z]\w{0,9}")
-_LINE = re.compile(r"(?::\d+|#L\d+)[\dL:-]*$")
+_WORD = regex(r"""[^\s`"'()<>,;|*]+""")
+_FILE = regex(r"[^:]*\w\.[A-Za-z]\w{0,9}")
+_LINE = regex(r"(?::\d+|#L\d+)[\dL:-]*$")
 
 
 class Project:

@@ -15,10 +15,11 @@ from cogvec_indexer.chunking import CARD, PASSAGE, SECTION, TRAIL, Chunk
 from cogvec_indexer.errors import CogvecError, suggestion
 from cogvec_indexer.formats.markdown.frontmatter import visible_header
 from cogvec_indexer.formats.registry import MARKDOWN, format_of, note_suffixes, read_lines
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.reading import locator_of
 from cogvec_indexer.text import slug
 
-_NUMBERED = re.compile(r"(page|cell)[= -]?(\d{1,9})(?:-(\d{1,9}))?")
+_NUMBERED = regex(r"(page|cell)[= -]?(\d{1,9})(?:-(\d{1,9}))?")
 _HEADING = ("depth", "heading", "start_line", "end_line")
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import secrets
 import sqlite3
 import time
@@ -15,12 +14,13 @@ from cogvec.workspace.clones import MAX_AUTHOR_CHARS
 from cogvec.workspace.database import Database
 from cogvec.workspace.home import Home
 from cogvec_indexer.errors import CogvecError, suggestion
+from cogvec_indexer.patterns import regex
 
 Access = Literal["write", "read", "metrics"]
 
 PREFIX = "cogvec_"
 
-_NAME = re.compile(r"[^\W_](?:[\w.@'+-]| (?=\w))*")
+_NAME = regex(r"[^\W_](?:[\w.@'+-]| (?=\w))*")
 _MIGRATIONS = (
     """
     CREATE TABLE tokens (

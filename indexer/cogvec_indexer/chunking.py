@@ -1,6 +1,5 @@
 """The rows that stand for a note: its L0 card, then each L1 section with its L2 passages."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -26,6 +25,7 @@ from cogvec_indexer.formats.markdown.note import Block, Note, Section
 from cogvec_indexer.formats.markdown.privacy import WITHHELD, withholding_lines
 from cogvec_indexer.formats.registry import format_of
 from cogvec_indexer.page_names import page_name
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import WORD, shorten
 
 SKIPPED, CARD, SECTION, PASSAGE = -1, 0, 1, 2  # the level of a row
@@ -34,7 +34,7 @@ TARGET_CHARS = 500  # blocks are packed up to this
 MAX_CHARS = 1_000  # one block or entry stays whole up to this
 
 # Where to cut a line, best first.
-_BREAKS = [re.compile(pattern) for pattern in (r"[.!?]\s+|[。！？]", r"[,;:]\s+|[，；、]", r"\s+")]
+_BREAKS = [regex(pattern) for pattern in (r"[.!?]\s+|[。！？]", r"[,;:]\s+|[，；、]", r"\s+")]
 _OPENING_CHARS = 200
 OPENING_PASSAGES = 3
 _MAX_TAGS = 64

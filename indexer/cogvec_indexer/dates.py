@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.relative_dates import MONTHS, WEEKDAYS, find_relative_dates
 
 _MONTH = "(?:" + "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)]) + r")\b\.?"
@@ -19,7 +20,7 @@ _ZONED = (
     r"(?P<zone>(?:UTC|GMT)?[+-](?:0\d|1[0-4])(?::?[0-5]\d)?(?!:)|Z|UTC|GMT)(?![\w+-])))?"
 )
 _SPELLINGS = [
-    re.compile(rf"(?<![^\W_]){spelling}(?!\d)", re.IGNORECASE | re.ASCII)
+    regex(rf"(?<![^\W_]){spelling}(?!\d)", re.IGNORECASE | re.ASCII)
     for spelling in (
         rf"(?P<y>{_YEAR})(?P<sep>[-/._])(?P<m>\d\d?)(?P=sep)(?P<d>\d\d?){_ZONED}",
         r"(?P<y>(?:19|20)\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)",
@@ -32,18 +33,18 @@ _SPELLINGS = [
         rf"(?P<y>{_YEAR})[-/](?P<m>\d\d?)(?![-/]\d)",
     )
 ]
-_ANY_YEAR = re.compile(_YEAR, re.ASCII)
-_TIME = re.compile(r"(?:[T ,]+\d\d?:\d\d.*)?", re.IGNORECASE)
+_ANY_YEAR = regex(_YEAR, re.ASCII)
+_TIME = regex(r"(?:[T ,]+\d\d?:\d\d.*)?", re.IGNORECASE)
 
 _WEEKDAY_OF = {name[:3]: name for name in WEEKDAYS}
 _UNITS = "s|sec|second|m|min|minute|h|hr|hour|d|day|w|week"
-_SPAN = re.compile(
+_SPAN = regex(
     rf"(?P<ahead>in |\+)?(?P<count>\d{{1,9}}(?:\.\d{{1,9}})?) ?(?!ms)(?P<unit>{_UNITS})s?"
     r"(?P<ago> ago)?"
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _MAX_SPAN_SECONDS = 1_000 * 365 * 86_400  # keeps the result within the calendar
-_DAY_AND_TIME = re.compile(r"(?:(?P<day>.+?),? )?(?P<time>\d\d?:\d\d(?::\d\d)?)")
+_DAY_AND_TIME = regex(r"(?:(?P<day>.+?),? )?(?P<time>\d\d?:\d\d(?::\d\d)?)")
 
 
 class Period(NamedTuple):

@@ -7,21 +7,22 @@ from pathlib import PurePosixPath
 import yaml
 
 from cogvec_indexer.formats.markdown.frontmatter import PlainLoader, read_header
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import split_lines
 
 MANIFEST = "domains.yml"
 MAX_MANIFEST_CHARS = 262_144
 
 _TAB_WIDTHS = (2, 4, 8)
-_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_INVISIBLE = regex("[\u200b\u2060\ufeff]")
+_ODD_SPACE = regex("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
-_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w .-]*")
+_FENCE = regex(r"\s*(?:`{3,}|~{3,})[\w .-]*")
 
 _OPENING_CHARS = 4_000
-_FILE_TABLE = re.compile(r"^\|\s*File\s*\|.*\bSummary\s*\|", re.IGNORECASE | re.MULTILINE)
+_FILE_TABLE = regex(r"^\|\s*File\s*\|.*\bSummary\s*\|", re.IGNORECASE | re.MULTILINE)
 # Not "generated with doctoc" or "generated TOC", which speak of a part of a hand-written page.
-_NOTICE = re.compile(
+_NOTICE = regex(
     r"<!--\s*(?:auto[- ]?)?generated"
     r"(?:\s*(?:[.,;\u2013\u2014]|- |-->)| (?:from|on|index|file)\b| by\b.*(?:housekeeping|\bcog))",
     re.IGNORECASE,

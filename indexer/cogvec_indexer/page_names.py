@@ -1,11 +1,12 @@
 """The name of a page, where Notion or Logseq has made another of it for its file."""
 
-import re
 from datetime import date
 from urllib.parse import unquote
 
-_NOTION_ID = re.compile(r"[ _-][0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$")
-_JOURNAL = re.compile(r"\d{4}_\d\d_\d\d")
+from cogvec_indexer.patterns import regex
+
+_NOTION_ID = regex(r"[ _-][0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$")
+_JOURNAL = regex(r"\d{4}_\d\d_\d\d")
 
 
 def has_notion_id(path: str) -> bool:

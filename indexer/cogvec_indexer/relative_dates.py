@@ -6,6 +6,8 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from cogvec_indexer.patterns import regex
+
 MONTHS = (
     "january february march april may june july august september october november december"
 ).split()
@@ -180,12 +182,12 @@ _FORMS: list[tuple[str, Callable[[Parts, date, bool], Days]]] = [
 ]
 # Not within a path, an identifier or a call, such as `date.today()` or `--last-week`.
 _ALONE = r"(?ia)(?<![\w./\\$@#:=-])(?:{})(?![\w(/=-]|\.\w)"
-_NO_DATE = re.compile(
+_NO_DATE = regex(
     r"```.*?(?:```|$)|`[^`\n]*`"
     rf"|\b(?:every|each|any|an?|black|cyber|good) (?:other |last )?(?:{'|'.join(WEEKDAYS)})\b",
     re.IGNORECASE | re.DOTALL,
 )
-_CUE = re.compile(
+_CUE = regex(
     r"day\b|days\b|night\b|\b(?:morning|afternoon|evening|tomorrow|week|month|quarter|year|"
     rf"fortnight|{_MONTH}\b)",
     re.IGNORECASE,

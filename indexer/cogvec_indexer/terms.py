@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import Stemmer
 
+from cogvec_indexer.patterns import regex
+
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but
     by can could d did do does doing done for from had has have having he her here hers him
@@ -22,21 +24,21 @@ STOP_WORDS = frozenset(
 # Scripts written without spaces, and Hangul, whose particles cling to the word.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _LETTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # `\w` lacks Indic vowel signs
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?P<unspaced>[{UNSPACED}]+)"
     rf"|(?:(?<![\w.])(?:[@$.]|--?))?{_LETTER}+(?:(?:[-./@+#]|::?|->){_LETTER}+)*(?:\+\+|[+#])?"
 )
-_WORD = re.compile(rf"(?:(?!_){_LETTER})+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ACCENT = re.compile("[\u0300-\u036f]")
+_WORD = regex(rf"(?:(?!_){_LETTER})+")
+_HUMP = regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = regex("[\u0300-\u036f]")
 # Arabic and Hebrew vowel marks, which are mostly left out, and the stress marks of Cyrillic.
-VOWEL_MARKS = re.compile(
+VOWEL_MARKS = regex(
     "[\u0300\u0301\u0591-\u05bd\u05bf-\u05c2\u05c4-\u05c7\u0640\u064b-\u065f\u0670]"
 )
 _STROKES = str.maketrans("đĐłŁøØ", "dDlLoO")
-_HASH = re.compile(r"[0-9a-f]{8,64}")
-_PLAIN = re.compile(r"""[(*"`\[]*(?![A-Fa-f]{8})([A-Za-z][a-z]*)[.,;:!?)*"`\]\\]*""")
-_VERSION = re.compile(r"v\d+\.[\d.]+")
+_HASH = regex(r"[0-9a-f]{8,64}")
+_PLAIN = regex(r"""[(*"`\[]*(?![A-Fa-f]{8})([A-Za-z][a-z]*)[.,;:!?)*"`\]\\]*""")
+_VERSION = regex(r"v\d+\.[\d.]+")
 
 
 class Term(NamedTuple):

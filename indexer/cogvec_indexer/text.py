@@ -4,12 +4,14 @@ import codecs
 import re
 import unicodedata
 
-SURROGATE = re.compile("[\ud800-\udfff]")
-"""Half of a UTF-16 pair, which JSON and file names can hold but UTF-8 cannot."""
-WORD = re.compile(r"[^\W_]+")
-LETTERS = re.compile(r"[^\W\d_]+")
+from cogvec_indexer.patterns import regex
 
-_SENTENCE = re.compile(r".+?(?:[.!?]\s+|[。！？]|\Z)", re.DOTALL)
+SURROGATE = regex("[\ud800-\udfff]")
+"""Half of a UTF-16 pair, which JSON and file names can hold but UTF-8 cannot."""
+WORD = regex(r"[^\W_]+")
+LETTERS = regex(r"[^\W\d_]+")
+
+_SENTENCE = regex(r".+?(?:[.!?]\s+|[。！？]|\Z)", re.DOTALL)
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32-le",  # before UTF-16, whose mark is a prefix of this one
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -20,7 +22,7 @@ _BOMS = {
 # Given more to choose from, the detector guesses wildly on a short note.
 _GUESSES = "cp1252 cp1251 koi8_r cp1253 cp932 gb18030 cp949 big5".split()
 _SAMPLE = 65_536
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = regex("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 def decode(data: bytes) -> str:

@@ -82,17 +82,19 @@ class OnnxEngine:
 
         self._folder = folder
         self._manifest = manifest
+        # The graph loads on another core, while the caller goes on to load its index.
+        beside = ThreadPoolExecutor(1, "cogvec-model")
+        self._session = beside.submit(lambda: open_session(folder / GRAPH, _int8_overflows(folder)))
+        beside.shutdown(wait=False)
         try:
-            self._session = open_session(folder / GRAPH, safe_int8=_int8_overflows(folder))
             self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        except Exception as error:  # neither library has a base class of its own
+        except Exception as error:  # it has no base class of its own
             raise self._failure(error) from error
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         if "pair" in manifest.prompts:
             self.tokenizer.enable_truncation(manifest.max_tokens)
         self._room = manifest.max_tokens - self.tokenizer.num_special_tokens_to_add(False)
-        self._input_names = [node.name for node in self._session.get_inputs()]
 
     def run(self, role: Role, inputs: Sequence[Input]) -> Floats:
         prompt = self._manifest.prompts[role]
@@ -118,8 +120,9 @@ class OnnxEngine:
             tokens = self.tokenizer.encode(prompt + one[0], one[1])
         # Without special tokens, an empty text would leave the model nothing to read.
         columns = {"input_ids": tokens.ids or [0], "token_type_ids": tokens.type_ids or [0]}
-        feed = {name: np.array([columns[name]], np.int64) for name in self._input_names}
-        output: Floats = self._session.run(None, feed)[0]
+        session = self._session.result()
+        feed = {one.name: np.array([columns[one.name]], np.int64) for one in session.get_inputs()}
+        output: Floats = session.run(None, feed)[0]
         return output
 
     def _failure(self, error: Exception) -> ModelError:

@@ -62,6 +62,6 @@ def checksum(path: Path) -> int:
     """The CRC-32 of a file of any size."""
     crc = 0
     with path.open("rb") as file:
-        while block := file.read(1 << 18):
+        while block := file.read(1 << 22):  # large, since each one waits for the GIL
             crc = zlib.crc32(block, crc)
     return crc

@@ -9,6 +9,7 @@ from cogvec.recall.features import QueryFeatures
 from cogvec.recall.signals import bm25, vector
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.vectors import Floats
+from cogvec_indexer.patterns import regex
 
 _CARRY = 0.5  # of a prompt's scores, each turn
 _CARRIED_WORDS = 3.0
@@ -16,7 +17,7 @@ _ON_TOPIC = 0.6
 # The lead that a passage on another topic needs, as a rule and for a self-contained query.
 _NEW_TOPIC_LEAD, _SELF_CONTAINED_LEAD = 5.5, 3.0
 _MIN_TERMS = 2
-_REFERS_BACK = re.compile(
+_REFERS_BACK = regex(
     r"\b(?:it|its|this|that|these|those|they|them|their|he|him|his|she|her|one|ones|same|else|too"
     r"|also|other|again)\b|^\W*(?:and|but|so|or|what about|how about)\b",
     re.IGNORECASE,

@@ -1,7 +1,6 @@
 """The words that set a cluster apart, and a name made of them."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import count
@@ -9,14 +8,15 @@ from itertools import count
 from cogvec.schemas.members import Member, bare
 from cogvec.workspace.secrets import redact
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import STOP_WORDS
 from cogvec_indexer.text import slug
 
 RESERVED = ("readme", "index")
 
-_NAME = re.compile(r"[^\W_][\w -]{0,59}")
-_WORD = re.compile(r"\b[^\W\d_]\w{1,23}\b")
-_HASH = re.compile(r"\b(?=[a-f]*\d)[\da-f]{7,}\b")  # as of a commit
+_NAME = regex(r"[^\W_][\w -]{0,59}")
+_WORD = regex(r"\b[^\W\d_]\w{1,23}\b")
+_HASH = regex(r"\b(?=[a-f]*\d)[\da-f]{7,}\b")  # as of a commit
 _TERMS = 6
 _SAMPLE = 12
 _BACKGROUND = 2_000

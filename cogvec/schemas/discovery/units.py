@@ -13,6 +13,7 @@ from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.vectors import Floats
 from cogvec_indexer.formats.markdown.inline import plain
 from cogvec_indexer.formats.markdown.line_parts import split_line
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import LETTERS
 from cogvec_models import Embedder
 
@@ -20,20 +21,20 @@ SMALL_VAULT = 120  # units
 MAX_EMBEDDED = 500  # texts in one scan
 
 _SHORT_CHARS = 500
-_NUMBERING = re.compile(r"[\W\d]+")
+_NUMBERING = regex(r"[\W\d]+")
 _PHRASE = 3  # words
 _SAMPLE = 20
 _COMMON = 0.8  # of the members hold a phrase of their template
 _MIN_SHARE = 0.25  # of a typical member is template
 _MIN_OWN_WORDS = 5  # with fewer, the members are duplicates, and what they share is what they say
-_DIGITS = re.compile(r"\d+")
-_PLACEHOLDER = re.compile(
+_DIGITS = regex(r"\d+")
+_PLACEHOLDER = regex(
     r"\{\{[^{}]{0,80}\}\}|<%[^%]{0,200}%>|\b(?:tbd|todo|n/a|none(?: yet)?|nothing(?: here)? yet"
     r"|empty|coming soon|no \w{1,20} yet|yyyy-mm-dd)\b",
     re.IGNORECASE,
 )
 # A heading, a label without a value, an empty task, or the head of a table.
-_FRAME = re.compile(
+_FRAME = regex(
     r"^ {0,3}#{1,6}(?:[ \t].*)?$|^[ \t>*+-]{0,9}(?:\[[ xX]\]|[^:\n]{1,40}:[*_]{0,2})[ \t]*$"
     r"|^.*\n[ \t]*(?:\|?[ \t]*:?-{3,}:?[ \t]*\|[ \t:|-]*|={3,})$",
     re.MULTILINE,

@@ -4,14 +4,15 @@ import re
 
 from cogvec.workspace.secrets.labels import Sense, pieces_of, word_set
 from cogvec.workspace.secrets.values import Look, look_of
+from cogvec_indexer.patterns import regex
 
 Span = tuple[int, int]
 
-_ENDS = re.compile(r"""[.,;*`]{0,3}[ \t\r]{0,40}(?:$|\||#|</)""", re.MULTILINE)
-_COMMIT = re.compile(r"[\da-f]{7,12}")
-_SMALL_WORD = re.compile("[A-Z]?[a-z]+")
+_ENDS = regex(r"""[.,;*`]{0,3}[ \t\r]{0,40}(?:$|\||#|</)""", re.MULTILINE)
+_COMMIT = regex(r"[\da-f]{7,12}")
+_SMALL_WORD = regex("[A-Z]?[a-z]+")
 # How a sentence about a password, and not the password, tends to end.
-_DESCRIPTION = re.compile(
+_DESCRIPTION = regex(
     r"""(?i)[a-z]+(?:ed|ing|ble|ive|ary|ory|ure|ent|ant|al|ly|id|ect|less|own|ten|den|tion)
     |strong|simple|complex|unique|default|public|private|enough|longer|shorter|random|stolen
     |broken|elsewhere|offline|online|plaintext|unsafe|bcrypt|scrypt|keychain|prompt|[a-z]{,5}""",

@@ -1,10 +1,10 @@
 """The words that announce a secret, and what each asks of a value."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cogvec.workspace.secrets.values import Look
+from cogvec_indexer.patterns import regex
 
 
 class Sense(NamedTuple):
@@ -89,10 +89,10 @@ _SAME = word_set(
 )
 _PREFIXES = _PRIVATE | _SAME | {"user", "priv"}  # as in dbpass and appkey
 
-_NAME_TAIL = re.compile(r"(?:[_-]?[A-Z][a-z]+|[_-][A-Za-z]+|_?\d+){0,4}")
-_PASS_GIVEN = re.compile(r"""(?i:pass)["'*]*(?: ?[:=]|>)|[Pp]ass(?: is | +\|| \S+\d)""")
-_OWNER = re.compile(r"\b(\w+) (?:of|for|that|which) (?:\w+ ){0,2}$")
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NAME_TAIL = regex(r"(?:[_-]?[A-Z][a-z]+|[_-][A-Za-z]+|_?\d+){0,4}")
+_PASS_GIVEN = regex(r"""(?i:pass)["'*]*(?: ?[:=]|>)|[Pp]ass(?: is | +\|| \S+\d)""")
+_OWNER = regex(r"\b(\w+) (?:of|for|that|which) (?:\w+ ){0,2}$")
+_PIECE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def find_labels(text: str) -> Iterator[Label]:

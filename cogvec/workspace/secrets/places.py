@@ -20,6 +20,7 @@ from cogvec.workspace.secrets.labels import (
     word_set,
 )
 from cogvec.workspace.secrets.values import MAX_JUDGED, Look, is_base64, look_of
+from cogvec_indexer.patterns import regex
 
 _MAX_WORDS = 16  # between a label and its value
 _MAX_LINES = 12  # below a label
@@ -34,9 +35,9 @@ _GOES_ON = _LINKS | _CHANGES | word_set("for to of on at in from we i you that h
 _QUOTED = r"""(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|`[^`\n]{1,200}`|“[^”\n]{1,200}”)"""
 _BARE = r"""(?:(?![&;,][\w -]{1,30}=|</|\\n|\]\()[^\s"'`|])"""
 _VALUE = rf"(?P<value>{_QUOTED}|{_BARE}{{1,200}})"
-_WORD = re.compile(rf"(?P<value>(?<!\w){_QUOTED}|{_BARE}{{1,200}}|\|)")
-_REST = re.compile(rf"{_BARE}*+")
-_ASSIGNED = re.compile(
+_WORD = regex(rf"(?P<value>(?<!\w){_QUOTED}|{_BARE}{{1,200}}|\|)")
+_REST = regex(rf"{_BARE}*+")
+_ASSIGNED = regex(
     rf"""(?:["'\]*`]{{0,3}}(?::[ ]?(?:str|string|String))?[ \t]{{0,40}}
         (?:=>|:=|:-|:(?!:)|[=\uff1a])(?:\*\*)?            # name: value
       |"?(?:[ ]\w+="[^"\n]{{0,99}}")?>              # <name>value
@@ -44,11 +45,9 @@ _ASSIGNED = re.compile(
       |[ ](?=["']))[ \t]{{0,40}}(?:b(?=["']))?{_VALUE}""",
     re.VERBOSE,
 )
-_NAMED = re.compile(r"[(?]?(?:\w{1,9}:)?([A-Za-z_.-]{1,30})(?:=(?!=)|:(?=[\da-f]{7}))")
-_UNUSUAL = re.compile(
-    r"[A-Za-z]\d|\d[A-Za-z]|[-_.]\d\d|\w[!#$%&@^]|[A-Z]{2}[a-z]+[A-Z]|[A-Za-z]{16}"
-)
-_UNLABELLED = re.compile(
+_NAMED = regex(r"[(?]?(?:\w{1,9}:)?([A-Za-z_.-]{1,30})(?:=(?!=)|:(?=[\da-f]{7}))")
+_UNUSUAL = regex(r"[A-Za-z]\d|\d[A-Za-z]|[-_.]\d\d|\w[!#$%&@^]|[A-Z]{2}[a-z]+[A-Z]|[A-Za-z]{16}")
+_UNLABELLED = regex(
     r"""(?:[:=]|\s[/—-]\s|\sis\s)[ *"'`]{0,5}+(?=\S{0,40}?\d)
     (?P<value>[\w+/-]{32,200}+={0,2}|(?=\S{0,30}?[!#$&*@^])[^\s"'`|]{8,60}+)(?![^\s"'`,;|])""",
     re.VERBOSE,
@@ -56,23 +55,23 @@ _UNLABELLED = re.compile(
 _DATA = word_set(
     "cursor integrity data content body doc sheet folder cid sid value cert certificate ca n"
 )
-_PAIR = re.compile(
+_PAIR = regex(
     r"""(?<![^\s"'`(=*])[\w@.+\\-]{2,60}+(?:[`"'*]{0,2} / |[/:](?=[^\s/*])|["'], ?(?=["']))"""
 )
-_PHRASE = re.compile(r"[ \t:*]{1,4}(?:is )?((?:[a-z]{3,10} ){3,23}[a-z]{3,10})\.?\r?$", re.M)
-_LIKELY = re.compile(r"""(?<![^\s"'`])(?=[^\s\d]*+\d)(?P<value>[^\s"'`=]{7,}+)(?=[\s"'`])""")
-_IS_NAMED = re.compile(r"""["'`),;]* +(?:(?:is|as|for|#|//|<-) |\(|\| .*--)(?:\w+ ){0,4}""")
-_ITEM = re.compile(
+_PHRASE = regex(r"[ \t:*]{1,4}(?:is )?((?:[a-z]{3,10} ){3,23}[a-z]{3,10})\.?\r?$", re.M)
+_LIKELY = regex(r"""(?<![^\s"'`])(?=[^\s\d]*+\d)(?P<value>[^\s"'`=]{7,}+)(?=[\s"'`])""")
+_IS_NAMED = regex(r"""["'`),;]* +(?:(?:is|as|for|#|//|<-) |\(|\| .*--)(?:\w+ ){0,4}""")
+_ITEM = regex(
     rf"""[ \t>]*+(?:[-*:][ ]|\d+\.[ ])?
     (?:(?P<name>[\w "'*().-]{{1,40}}?)(?::\**[ ]|[ ]?=[ ]?(?![=\s]|$)|[ ][-—][ ])[ ]*
       |<(?P<tag>\w+)>)?
     (?:\S{{1,60}}[ ]/[ ])?{_VALUE}(?:</\w+>|[ ]+[(\#].*)?,?\s*""",
     re.VERBOSE,
 )
-_FILLER = re.compile(r"[ \t>]*+(?:(?:```|~~~)\w*|[-=]{3,})?\s*+")
-_SEPARATORS = [re.compile(separator) for separator in (r"\|", "\t", ",", ";", " {2,}")]
-_RULE = re.compile(r"[ \t>|:+=-]+\r?")
-_HEADER_CELL = re.compile(r"""[\s"*`]*+(?:[^\W\d][\w/()-]*+ ?){0,4}+["*`\s]*+""")
+_FILLER = regex(r"[ \t>]*+(?:(?:```|~~~)\w*|[-=]{3,})?\s*+")
+_SEPARATORS = [regex(separator) for separator in (r"\|", "\t", ",", ";", " {2,}")]
+_RULE = regex(r"[ \t>|:+=-]+\r?")
+_HEADER_CELL = regex(r"""[\s"*`]*+(?:[^\W\d][\w/()-]*+ ?){0,4}+["*`\s]*+""")
 
 
 def labelled_values(text: str) -> Iterator[tuple[str, int, int]]:

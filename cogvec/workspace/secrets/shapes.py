@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from cogvec.workspace.secrets.values import Look, is_base64, is_placeholder, is_random, look_of
+from cogvec_indexer.patterns import regex
 
 
 def _is_given(value: str) -> bool:
@@ -199,10 +200,10 @@ _SHAPES = [
         r"(?: number| no\.?)?(?::| is)? #?([A-Z]{0,2}\d{6,12}[A-Z]?)\b",
     ),
 ]
-_MANIFEST = re.compile(r"(?m)(?:^(?!---|[ \t]*```).*\n?)++")
-_SECRET_KIND = re.compile(r"""\bkind"?: *["']?Secret\b""")
-_DATA_BLOCK = re.compile(r"""(?m)^([ \t]*+)"?(?:data|stringData)"?:.*\n((?:\1[ \t].*\n?)++)""")
-_DATA_VALUE = re.compile(r"""(?m)^[ \t]++(?:"?[\w.-]++"?:(?=\s))?+[ "']*+([^#\s][^\r\n"']{3,})""")
+_MANIFEST = regex(r"(?m)(?:^(?!---|[ \t]*```).*\n?)++")
+_SECRET_KIND = regex(r"""\bkind"?: *["']?Secret\b""")
+_DATA_BLOCK = regex(r"""(?m)^([ \t]*+)"?(?:data|stringData)"?:.*\n((?:\1[ \t].*\n?)++)""")
+_DATA_VALUE = regex(r"""(?m)^[ \t]++(?:"?[\w.-]++"?:(?=\s))?+[ "']*+([^#\s][^\r\n"']{3,})""")
 _AS_CUE = bytes.maketrans(b"123456789", b"000000000")
 
 

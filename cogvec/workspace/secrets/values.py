@@ -3,6 +3,8 @@
 import re
 from enum import IntEnum
 
+from cogvec_indexer.patterns import regex
+
 MAX_JUDGED = 200  # characters
 
 
@@ -18,7 +20,7 @@ class Look(IntEnum):
     STRONG = 6  # Tr0ub4dor&3: little else mixes both cases, digits and symbols
 
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"""^(?:[<{\[(]|\$[{(]|\$[A-Z_][A-Z_\d]*(?:$|[;:/])|\$[a-z_:]+(?:[A-Z_][A-Za-z_]*)?$|\$\d|%\(?\w+(?:%|\)s)$|%s$
         |\#\{|!!?[A-Za-z]+$|[@*&:][A-Za-z_.-]+@?$|__|--?[a-z][a-z-]*(?:=|$)|\\|ENC\[)
     |\.\.\.|…|\*\*\*|•|\$\{|\{\{|<[\w -]+>|^(.)\1+$
@@ -27,7 +29,7 @@ _PLACEHOLDER = re.compile(
     re.VERBOSE,
 )
 # Code, a path, a version, a date, a size: it says where a secret is, or what it is like.
-_REFERENCE = re.compile(
+_REFERENCE = regex(
     r"""[A-Za-z_][a-z_][A-Za-z_\d]*(?:(?:[?!]?\.|::|->)[A-Za-z_][A-Za-z_]+\d{0,3})+!?  # a.b
     |[\w.:@&!)-]{0,50}(?:\(\)|::[a-z_]{3}|[a-z]{3}\().*                           # a call
     |[@.:&]?[A-Za-z_.:-]{2,}+\d{0,5}+[A-Za-z_.]*+[(\[<](?:[A-Za-z_&.]{3}.*|\d{0,3}[)\]]?)
@@ -45,7 +47,7 @@ _REFERENCE = re.compile(
     re.VERBOSE,
 )
 # Technical terms whose digits are no sign of a password.
-_TERM = re.compile(
+_TERM = regex(
     r"""(?:(?<![A-Za-z\d])|(?<=[a-z])(?=[A-Z]))
     (?:(?i:(?:sha|md|aes|rsa|[hrep]s|ed|curve|x|p|base|b|utf|argon|pbkdf|pkcs|oauth|auth|v|ipv|http
         |tls|ssl|wpa|fido|secp|chacha|poly|blake|u?int|u|ec|s|rfc|iso|route|web|win|python|uuidv?)
@@ -54,23 +56,21 @@ _TERM = re.compile(
     (?![a-z\d])""",
     re.VERBOSE,
 )
-_HEX = re.compile(r"(?i)(?:0x)?(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{8,}|\d[\d-]{23,}")
-_GROUPS = re.compile(
+_HEX = regex(r"(?i)(?:0x)?(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{8,}|\d[\d-]{23,}")
+_GROUPS = regex(
     r"(?=.*[A-Za-z]\d)(?=.*\d[A-Za-z])[A-Za-z\d]{4,6}(?:-[A-Za-z\d]{4,6}){2,}"
     r"|(?=.*[A-Z])(?=.*\d)[A-Z\d]{4,5}(?:-[A-Z\d]{4,5}){3,}"
 )
-_LONG_RUN = re.compile(r"(?<![A-Za-z\d])(?:[A-Z\d]{24}|[a-z\d]{24}|(?=[A-Z]+\d)[A-Z2-7]{16})")
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SPEAKABLE = re.compile(r"(?i)(?=.{4,14}$)(?:[^aeiouy\d]{0,3}+[aeiouy]{1,3}+)++[^aeiouy\d]{0,4}")
-_UNSPEAKABLE = re.compile(
-    r"^[a-z]*[b-df-hj-np-tv-xz]{5}[a-z]*$|^[A-Z]*[B-DF-HJ-NP-TV-XZ]{5}[A-Z]*$"
-)
-_NAME_PART = re.compile(r"(?:[A-Z]{0,5}[a-z]{2,11}+|[A-Za-z]|[A-Z]{2,11})\d{0,4}|\d+[A-Za-z]{0,3}")
-_SYMBOL = re.compile(r"[!#$%&*?@^~+]")
+_LONG_RUN = regex(r"(?<![A-Za-z\d])(?:[A-Z\d]{24}|[a-z\d]{24}|(?=[A-Z]+\d)[A-Z2-7]{16})")
+_PIECE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SPEAKABLE = regex(r"(?i)(?=.{4,14}$)(?:[^aeiouy\d]{0,3}+[aeiouy]{1,3}+)++[^aeiouy\d]{0,4}")
+_UNSPEAKABLE = regex(r"^[a-z]*[b-df-hj-np-tv-xz]{5}[a-z]*$|^[A-Z]*[B-DF-HJ-NP-TV-XZ]{5}[A-Z]*$")
+_NAME_PART = regex(r"(?:[A-Z]{0,5}[a-z]{2,11}+|[A-Za-z]|[A-Z]{2,11})\d{0,4}|\d+[A-Za-z]{0,3}")
+_SYMBOL = regex(r"[!#$%&*?@^~+]")
 # Without a digit, a symbol has to stand in for a letter or join two words.
-_INNER_SYMBOL = re.compile(r"[A-Za-z][!#$%&@^]+[A-Za-z]|[a-z][#$%&@]$|[a-z][A-Z][a-z]+!$")
-_STRONG = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)(?=.*[!#$&*@^])[\w!#$%&*@^+?.-]{8,}")
-_CHOSEN = re.compile(
+_INNER_SYMBOL = regex(r"[A-Za-z][!#$%&@^]+[A-Za-z]|[a-z][#$%&@]$|[a-z][A-Z][a-z]+!$")
+_STRONG = regex(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)(?=.*[!#$&*@^])[\w!#$%&*@^+?.-]{8,}")
+_CHOSEN = regex(
     r"""[A-Za-z]{4}\d\d|\d[a-z]+\d|^\d{2,}[A-Za-z]{4}    # hunter22, s3cr3t, 42wallaby
     |[a-z][0134]+[a-z]{3}                                 # b00kworm
     |^(?=.*[A-Z])(?=.*[a-z])                             # Hunter2

@@ -35,6 +35,8 @@ class Block(NamedTuple):
     @classmethod
     def joined(cls, blocks: list["Block"]) -> "Block":
         """Blocks of consecutive rows as one. That takes a fraction of the memory of one sort."""
+        if len(blocks) == 1:
+            return blocks[0]
         terms = np.unique(np.concatenate([block.terms for block in blocks]))
         places, offsets = (
             [terms.searchsorted(b.terms) for b in blocks],

@@ -11,6 +11,7 @@ from cogvec_indexer.errors import CogvecError, SkippedError, suggestion
 from cogvec_indexer.files import MAX_FILE_BYTES, read_file
 from cogvec_indexer.formats.markdown.note import Note
 from cogvec_indexer.formats.markdown.parse import parse_note
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import decode_with_doubt, split_lines
 
 MAX_DOCUMENT_BYTES = 64 * 2**20  # most of it is pictures
@@ -49,7 +50,7 @@ def _document(
 
 
 _parse_document = _lazy("documents.parse", "parse_document")
-_PAGE, _CELL = re.compile(r"## Page (\d+)"), re.compile(r"<!-- cell (\d+) -->")
+_PAGE, _CELL = regex(r"## Page (\d+)"), regex(r"<!-- cell (\d+) -->")
 
 MARKDOWN = Format((".md", ".markdown"), parse_note, editable=True)
 

@@ -13,13 +13,14 @@ from cogvec_indexer.languages.lists import (
     listed,
     words_in,
 )
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import STOP_WORDS
 
 UNKNOWN = "und"
 
 _READ, _COUNTED = 20_000, 2_000  # characters of a note, and of its prose
 _COMMON = 1e-5
-_NOT_PROSE = re.compile(
+_NOT_PROSE = regex(
     r"\A---\n.*?\n---\n|^ *```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|`[^`\n]*`|<[^<>\n]*>|\]\([^()\n]*\)"
     r"|(?<!\S)[!-~]*[/_=@][!-~]*",
     re.DOTALL | re.MULTILINE,

@@ -3,7 +3,6 @@
 They are indexed beside the terms of `terms.py`, so English words in any vault still meet.
 """
 
-import re
 import zlib
 from collections import defaultdict
 from functools import cache, cached_property, lru_cache
@@ -21,6 +20,7 @@ from cogvec_indexer.languages.lists import (
     normalised,
     words_in,
 )
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import without_accents
 
 _LATIN_STEMMERS = {code: code for code in "ca cs da de es fi fr hu id it lt nl pl pt ro".split()}
@@ -34,13 +34,13 @@ _MIN_PART, _MAX_WORD = 4, 48
 _STOP_WORD, _RARE = 1e-3, 2e-6  # shares of all text
 # "And", "the", "in" and the like are written as one with the next word.
 _CLITICS = {
-    "ar": re.compile("[وف]?(?:[بك]?ال|لل|[بل])?"),
-    "he": re.compile("ו?(?:כ?ש)?[בלכמ]?ה?"),
+    "ar": regex("[وف]?(?:[بك]?ال|لل|[بل])?"),
+    "he": regex("ו?(?:כ?ש)?[בלכמ]?ה?"),
 }
-_ARABIC_START = re.compile("^(?:و(?=...))?(?:(?:[بكف]?ال|لل)(?=..))?")
+_ARABIC_START = regex("^(?:و(?=...))?(?:(?:[بكف]?ال|لل)(?=..))?")
 _ARABIC_ENDINGS = "ها ان ات ون ين يه ه ي".split()
 _ARABIC_LETTERS = str.maketrans("أإآىة", "ااايه")
-_HEBREW_ENDING = re.compile("(?<=...)(?:ים|ות|[הת])$")
+_HEBREW_ENDING = regex("(?<=...)(?:ים|ות|[הת])$")
 _HEBREW_FINALS = str.maketrans("ךםןףץ", "כמנפצ")
 
 

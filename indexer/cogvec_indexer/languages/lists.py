@@ -1,19 +1,19 @@
 """Word lists: the few that ship with cogvec, and the frequencies that wordfreq has."""
 
-import re
 import tomllib
 import unicodedata
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import UNSPACED, VOWEL_MARKS
 
 ENGLISH = "en"
 QUESTION_MARKS = "?", "？", "؟"
 
-WORD = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])+")
-UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+WORD = regex(rf"(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])+")
+UNSPACED_RUN = regex(f"[{UNSPACED}]+")
 
 
 def normalised(text: str) -> str:

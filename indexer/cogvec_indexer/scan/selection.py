@@ -1,11 +1,11 @@
 """Which files count as notes, which of those are withheld, and what the others are counted as."""
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cogvec_indexer.formats.registry import MARKDOWN, note_suffixes
+from cogvec_indexer.patterns import regex
 
 WITHHELD_DIGEST = "-withheld"
 """Ends the digest of a note that the config withholds, so that a new pattern counts as an edit."""
@@ -19,7 +19,7 @@ _EXTRAS = (
 )
 _NO_NOTES = {
     # A list of passwords has no labels by which to redact them. A manual's page on them is a note.
-    "credentials": re.compile(
+    "credentials": regex(
         r"^(?!(?:.*/)?docs?/)(?:.*/)?(?:"
         r"(?:(?!reset|chang|forgot)[^\W_]+[-_ .]){0,2}"
         r"(?:pass(?:words?|wd|phrases?)|credentials|creds|logins)(?:[-_ ]list)?"
@@ -28,20 +28,20 @@ _NO_NOTES = {
         r"|password emergency kit)[^/]*|[^/]*(?:api|private|secret)[-_ ]?keys?"
         r")[-_ ()\d]*\.(?:te?xt|docx|pdf|org)$"
     ),
-    "licence": re.compile(
+    "licence": regex(
         rf"(?:^|/)(?:{_TERMS}{{0,4}}[-_. ]?(?:(?:un)?licen[cs]es?|copying|copyright|patents)"
         rf"{_TERMS}{{0,6}}|(?:third[-_ ]?party[-_ ]?)?notices?|ofl|licenses/.*)"
         r"\.(?:te?xt|rst|adoc|html?)$|\.(?:js|css)\.license\.txt$"
     ),
-    "lock file": re.compile(
+    "lock file": regex(
         r"(?:^|/)(?:(?:(?:dev|test|docs?)[-_])?(?:requirements|constraints)"
         rf"(?:[-_./]{_EXTRAS})*\.txt|[^/]*\.lock\.txt|~\$[^/]*)$"
     ),
-    "log": re.compile(
+    "log": regex(
         r"(?:\.log(?:\.\d+)?\.txt|(?:^|/)(?:access|ci|crash|debug|error|install|output|server"
         r"|stderr|stdout)[-_]?logs?\.txt)$"
     ),
-    "build file": re.compile(
+    "build file": regex(
         r"(?:(?:^|/)(?:cmakelists|cmakecache|robots|meson_options|runtime|conanfile)"
         r"|\.(?:egg|dist)-info/.*|(?:^|/)_sources/.*\.(?:rst|md)|(?:^|/)vendor/modules)\.txt$"
         r"|(?:^|/)(?:_build|_site|venv|cmakefiles|htmlcov|lcov-report)/"
@@ -49,7 +49,7 @@ _NO_NOTES = {
     ),
 }
 # In capitals only: `Licence.md` may be about one's driving licence.
-_MARKDOWN_LICENCE = re.compile(r"(?:^|/)(?:(?:UN)?LICEN[CS]E|COPYING)(?:-[A-Z\d.-]+)?\.md$")
+_MARKDOWN_LICENCE = regex(r"(?:^|/)(?:(?:UN)?LICEN[CS]E|COPYING)(?:-[A-Z\d.-]+)?\.md$")
 _KINDS = {".lock": "lock file", ".log": "log", "": "no suffix"}
 _MAX_SUFFIX_CHARS = 12
 

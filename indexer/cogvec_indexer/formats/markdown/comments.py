@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
+from cogvec_indexer.patterns import regex
+
 _APOSTROPHE = r"(?<=[A-Za-z])`[a-z]{1,2}\b"  # as in it`s
 CODE_SPAN = rf"(?<!`)(?!{_APOSTROPHE})(?P<ticks>`{{1,3}})(?!`)[^\n]{{1,500}}?(?<!`)(?P=ticks)(?!`)"
 
@@ -17,24 +19,24 @@ _EMPTY_LINK = (
 )
 # Its text in brackets may run on over the lines of its paragraph.
 _LINK_COMMENT = rf"(?:{_EMPTY_LINK})(?=[\s(])[ \t]*(?:\((?:[^()\n]|\n(?!\n)){{0,2000}}+\))?.*"
-_OPENER = re.compile(
+_OPENER = regex(
     rf"(?=[`<%\[])(?:{CODE_SPAN}|%{{5,}}|(?<!\\)(?P<mark><!--|%%)"
     rf"|(?<![^\s>])(?P<link>{_LINK_COMMENT}))"
 )
 LIST_MARKER = r"(?:[-*+]|\d{1,9}[.)])[ \t]"
-_BEFORE_BLOCK = re.compile(rf"[ \t>]*(?:{LIST_MARKER}+)?(?:<[^<>]*>[ \t]*)*")
-_NEW_BLOCK = re.compile(rf"\n[ \t>]*(?:{LIST_MARKER}|#|\||<!--)")
-_BLANK_LINE = re.compile(r"\n(?=[ \t>]*\n)")
-FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
+_BEFORE_BLOCK = regex(rf"[ \t>]*(?:{LIST_MARKER}+)?(?:<[^<>]*>[ \t]*)*")
+_NEW_BLOCK = regex(rf"\n[ \t>]*(?:{LIST_MARKER}|#|\||<!--)")
+_BLANK_LINE = regex(r"\n(?=[ \t>]*\n)")
+FENCE = regex(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
 # `100%%` and `%.1f%%` in a format string, and `${name%%.*}` in a shell.
-_BEFORE_LITERAL = re.compile(r"(?:\d|(?<!%)%[-+#0-9.*l]{0,6}[dfgisu]|(?P<shell>\$\{\w{1,30}))\Z")
-_CELL_MAGIC = re.compile(
+_BEFORE_LITERAL = regex(r"(?:\d|(?<!%)%[-+#0-9.*l]{0,6}[dfgisu]|(?P<shell>\$\{\w{1,30}))\Z")
+_CELL_MAGIC = regex(
     r"%%(?:(?:time(?:it)?|bash|sh|capture|writefile|html|javascript|latex|sql|script|prun)\b"
     r"|[a-z]+(?: \S+)?[ \t]*$)",
     re.MULTILINE,
 )
-_MODULO = re.compile(r"%% (?:[\d(]|[b-hj-z]\b|\w+\()")  # R's `x %% 2` and `x %% n`
-_ONLY_PUNCTUATION = re.compile(r"[^\w\n]{0,200}$", re.MULTILINE)
+_MODULO = regex(r"%% (?:[\d(]|[b-hj-z]\b|\w+\()")  # R's `x %% 2` and `x %% n`
+_ONLY_PUNCTUATION = regex(r"[^\w\n]{0,200}$", re.MULTILINE)
 
 
 @dataclass

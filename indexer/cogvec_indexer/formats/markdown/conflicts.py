@@ -4,16 +4,18 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-_OPENS = re.compile(r"(<{7,40})(?:[ \t].*)?")
-_CLOSES = re.compile(r"(>{7,40})(?:[ \t].*)?")
-_BASE = re.compile(r"\|{7,40}(?:[ \t].*)?")
-_DIVIDES = re.compile(r"={7,40}\s*")
-_JUJUTSU = re.compile(r"(?:%{7}|\+{7}|-{7}|\\{7}) .*")
+from cogvec_indexer.patterns import regex
+
+_OPENS = regex(r"(<{7,40})(?:[ \t].*)?")
+_CLOSES = regex(r"(>{7,40})(?:[ \t].*)?")
+_BASE = regex(r"\|{7,40}(?:[ \t].*)?")
+_DIVIDES = regex(r"={7,40}\s*")
+_JUJUTSU = regex(r"(?:%{7}|\+{7}|-{7}|\\{7}) .*")
 # What a half-finished resolution leaves. Its label tells it from a rule or a deep quote.
-_LEFTOVER = re.compile(r"<{7} [^<]+|>{7} (?:Stashed changes|[^\s>]+(?: \(.*\))?)\s*")
-_FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)")
-_TOPIC = re.compile(r"[ck]onfli[ck]?t|конфликт|冲突|衝突|競合|コンフリクト|충돌", re.IGNORECASE)
-_INTRODUCTION = re.compile(r"\b(?:git|merg\w+|rebas\w+|markers?|diff3?|example)\b", re.IGNORECASE)
+_LEFTOVER = regex(r"<{7} [^<]+|>{7} (?:Stashed changes|[^\s>]+(?: \(.*\))?)\s*")
+_FENCE = regex(r"[ \t>]*(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)")
+_TOPIC = regex(r"[ck]onfli[ck]?t|конфликт|冲突|衝突|競合|コンフリクト|충돌", re.IGNORECASE)
+_INTRODUCTION = regex(r"\b(?:git|merg\w+|rebas\w+|markers?|diff3?|example)\b", re.IGNORECASE)
 _INTRODUCTION_LINES = 6
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from cogvec_indexer.formats.markdown.blocks import lines_in
 from cogvec_indexer.formats.markdown.inline import HIDDEN, blank
 from cogvec_indexer.formats.markdown.note import Note
+from cogvec_indexer.patterns import regex
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -20,28 +21,28 @@ _PAYLOAD = (
     rf"{_URI};base64,[\w+/=%-]{{16,}}+(?:\n[A-Za-z0-9+/=]{{40,}}+)*+"
     r"(?:\n[A-Za-z0-9+/=]++(?=[)>\"']))?"
 )
-_DATA_URI = re.compile(
+_DATA_URI = regex(
     rf"^ {{0,3}}\[[^\[\]\n]{{1,99}}\]: *<?{_URI},.*|(?<=\])\(<?{_PAYLOAD}>?\)"
     rf"|<img\s+src=[\"']{_PAYLOAD}[\"']\s*/?>|{_PAYLOAD}|data:image/svg\+xml[^\s\")]{{16,}}",
     re.MULTILINE | re.ASCII,
 )
 # Only a whole word: the rest of a token that was hidden in part would not be known for a secret.
-_BLOB = re.compile(
+_BLOB = regex(
     r"^[ \t]*+(?:[A-Za-z0-9+/]{60,}+\n[ \t]*+){4,}+(?:[A-Za-z0-9+/]*+={0,2}$)?"
     r"|(?<![^\s\"'`>])[A-Za-z0-9+/]{256,}+={0,2}(?![^\s\"'`<])",
     re.MULTILINE,
 )
 _AS_BASE64 = bytes(b"A"[0] if re.match(rb"[A-Za-z0-9+/]", bytes([n])) else 0 for n in range(256))
-_SVG = re.compile(r"^[ \t]*<svg\b(?:[^<]++|<(?!/?svg\b))*+</svg>", re.MULTILINE)
+_SVG = regex(r"^[ \t]*<svg\b(?:[^<]++|<(?!/?svg\b))*+</svg>", re.MULTILINE)
 _DRAWING_FENCES = ("compressed-json", "excalidraw", "tldraw", "handdrawn-ink", "handwritten-ink")
-_EXCALIDRAW = re.compile(
+_EXCALIDRAW = regex(
     r"^==⚠.*|^#{1,2} (?:Excalidraw Data|Text Elements|Element Links|Embedded [Ff]iles) *$"
     r"| \^[\w-]{8,21}$|^(?:[0-9a-f]{40}|\w{8}): (?=\[\[|\$\$|http)"
     r"|^#{1,2} Drawing\n+```(?s:.*?)(?:^```$|\Z)",
     re.MULTILINE,
 )
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_LOGSEQ = re.compile(
+_LOGSEQ = regex(
     rf"[ \t]*(?:id:: {_UUID}|collapsed:: (?:true|false)|:LOGBOOK:|:END:|CLOCK: \[\d.*"
     r"|\* State \"[A-Z]+\" from .*|(?:logseq\.[\w.-]+|card-[a-z-]+|query-[a-z-]+):: .*)\s*"
 )

@@ -16,17 +16,18 @@ from cogvec_indexer.formats.markdown.line_parts import (
     task_status,
 )
 from cogvec_indexer.formats.markdown.tasks import priority_of, task_fields
+from cogvec_indexer.patterns import regex
 
 ALWAYS_EXPIRED = 1  # the first day of the calendar
 
-_AFTER_DATE = re.compile(rf"{TIME.pattern}(?:{TAGS.pattern})?")
-_FIELD = re.compile(r"([^\W\d][\w .-]{0,40}):(?!//)(.*)", re.DOTALL)
-_COMMENT_MARK = re.compile(r"<!--\s*((?:until|from)\s?:[^>]{0,100})-->", re.IGNORECASE)
-_MARK_PART = re.compile(r"(until|from|grace)\s?:(.*?)(?=\s\w+\s?:|$)", re.IGNORECASE)
-_BRACKET_MARK = re.compile(r"[(,]\s?(since|until|done):? ([^(),]{4,20}(?:, \d{4})?)(?=[),])", re.I)
-_STRUCK = re.compile(r"~~[^~]+~~")
-_STRUCK_WORDS = re.compile(r"(?<!~)~~[^~]{1,500}~~(?!~)")
-_ASIDE = re.compile(r"\([^()]*\)")
+_AFTER_DATE = regex(rf"{TIME.pattern}(?:{TAGS.pattern})?")
+_FIELD = regex(r"([^\W\d][\w .-]{0,40}):(?!//)(.*)", re.DOTALL)
+_COMMENT_MARK = regex(r"<!--\s*((?:until|from)\s?:[^>]{0,100})-->", re.IGNORECASE)
+_MARK_PART = regex(r"(until|from|grace)\s?:(.*?)(?=\s\w+\s?:|$)", re.IGNORECASE)
+_BRACKET_MARK = regex(r"[(,]\s?(since|until|done):? ([^(),]{4,20}(?:, \d{4})?)(?=[),])", re.I)
+_STRUCK = regex(r"~~[^~]+~~")
+_STRUCK_WORDS = regex(r"(?<!~)~~[^~]{1,500}~~(?!~)")
+_ASIDE = regex(r"\([^()]*\)")
 
 Report = Callable[[str], None]
 

@@ -11,6 +11,7 @@ import yaml
 
 from cogvec_indexer.formats.markdown.conflicts import find_conflicts, marker_lines
 from cogvec_indexer.formats.markdown.inline import without_comments, without_struck
+from cogvec_indexer.patterns import regex
 
 MAX_FRONTMATTER_CHARS = 65_536
 NO = r"(?:false|no|off|never|0)\b"  # how a value that switches something off begins
@@ -18,16 +19,16 @@ _MAX_VALUES = 100
 _MAX_BRACKETS = 20
 _MAX_EXPANDED_CHARS = 4 * MAX_FRONTMATTER_CHARS
 
-_L0 = re.compile(r"\s*<!--\s*L0\s*:((?:(?!-->).)*)-->(?:\s*<!--.*-->|\s*%%.*%%)?\s*", re.I)
+_L0 = regex(r"\s*<!--\s*L0\s*:((?:(?!-->).)*)-->(?:\s*<!--.*-->|\s*%%.*%%)?\s*", re.I)
 _NULLS = ("~", "null", "Null", "NULL")
 _PLACEHOLDER = "null|nil|none|none yet|not yet|nothing|false|no|off|n/?a|0|tb[acd]|to ?do|unknown"
-_NOTHING = re.compile(rf"[\W_]*+(?:(?:{_PLACEHOLDER})[\W_]*)?", re.IGNORECASE)
-_YAML_COMMENT = re.compile(r"""(?:^|(?<=[\s\[,]))("(?:[^"\\]|\\.)*"|'[^']*')|(?:^|\s)#.*""")
-_TOML_PAIR = re.compile(r"""\s*["']?([\w.-]{1,60})["']?\s*=\s*(.*)""")
+_NOTHING = regex(rf"[\W_]*+(?:(?:{_PLACEHOLDER})[\W_]*)?", re.IGNORECASE)
+_YAML_COMMENT = regex(r"""(?:^|(?<=[\s\[,]))("(?:[^"\\]|\\.)*"|'[^']*')|(?:^|\s)#.*""")
+_TOML_PAIR = regex(r"""\s*["']?([\w.-]{1,60})["']?\s*=\s*(.*)""")
 _TOML_TABLES = ("taxonomies", "params", "extra", "cogvec")  # where Zola and Hugo keep a page's keys
 _ALIASES = ("aliases", "alias")
-_ITEM = re.compile(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
-_PAIR = re.compile(r"([^\W\d][\w .-]{0,60}):(?:\s+(.*))?")
+_ITEM = regex(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
+_PAIR = regex(r"([^\W\d][\w .-]{0,60}):(?:\s+(.*))?")
 
 
 class PlainLoader(yaml.BaseLoader):

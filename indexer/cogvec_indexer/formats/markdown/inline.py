@@ -5,55 +5,56 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from urllib.parse import unquote
 
 from cogvec_indexer.formats.markdown.comments import CODE_SPAN, find_comments
+from cogvec_indexer.patterns import regex
 
 HIDDEN = "\x00"  # stands in for each character of a comment, so that offsets still hold
 
-_CODE = re.compile(CODE_SPAN)
-_WIKI_LINK = re.compile(r"!?\[\[([^\[\]|\n]{1,300}?)(?:\\?\|([^\[\]\n]{0,300}))?\]\]")
+_CODE = regex(CODE_SPAN)
+_WIKI_LINK = regex(r"!?\[\[([^\[\]|\n]{1,300}?)(?:\\?\|([^\[\]\n]{0,300}))?\]\]")
 _TITLE = r"""(?:[ \t]+(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'|\([^()\n]{0,300}\)))?[ \t]*"""
-_LINK = re.compile(
+_LINK = regex(
     r"!?\[([^\[\]\n]{0,500})\]"
     r"""\((?:<([^<>\n]{1,500})>|((?:[^\s()]|\([^\s()]{0,99}\)){1,2000}+))"""
     rf"{_TITLE}\)"
 )
-_DEFINITION = re.compile(
+_DEFINITION = regex(
     rf"^ {{0,3}}\[(?!\^)[^\[\]\n]{{1,200}}\]:[ \t]*(?:<([^<>\n]{{1,500}})>|(\S{{1,500}})){_TITLE}$",
     re.MULTILINE,
 )
-_REFERENCE = re.compile(r"!?(?<!\[)\[([^\[\]\n]{1,500})\](?:\[([^\[\]\n]{0,200})\])?(?![(:\]])")
+_REFERENCE = regex(r"!?(?<!\[)\[([^\[\]\n]{1,500})\](?:\[([^\[\]\n]{0,200})\])?(?![(:\]])")
 # A path with the suffix of a note, or with none.
-_NOTE_PATH = re.compile(
+_NOTE_PATH = regex(
     r"(?i)[^:?\[\]{}$'\"]*(?:\.(?:md|markdown|mdx|mdc|qmd|rst|adoc|org|ipynb)|(?<![^/])[^:?\[\]{}$'\"/.]+"
     r"(?:\.\d[^/.]*)*/?)"
 )
-_TAG_PROPERTY = re.compile(r"^[ \t]*(?:[-*] )?tags:: (.*)", re.IGNORECASE | re.MULTILINE)
-_PAGE_TAG = re.compile(r"(?<![^\s(])#\[\[([^\[\]\n]{1,80})\]\]")
-_LISTED_NAME = re.compile(r'#?\[\[([^\[\]]+)\]\]|"([^"]+)"|#([^\s,]+)|([^\s,，][^,，]*)')
-_TAG = re.compile(r"(?<![^\s(])#((?=[\w/-]{0,80}[^\W\d])\w[\w/-]{0,80})")
-_HASH_WORD = re.compile(r"#[\w`\[!]")
-_COLOUR = re.compile(r"(?=.*\d)(?:[0-9a-f]{3}){1,2}")
-_HTML = re.compile(
+_TAG_PROPERTY = regex(r"^[ \t]*(?:[-*] )?tags:: (.*)", re.IGNORECASE | re.MULTILINE)
+_PAGE_TAG = regex(r"(?<![^\s(])#\[\[([^\[\]\n]{1,80})\]\]")
+_LISTED_NAME = regex(r'#?\[\[([^\[\]]+)\]\]|"([^"]+)"|#([^\s,]+)|([^\s,，][^,，]*)')
+_TAG = regex(r"(?<![^\s(])#((?=[\w/-]{0,80}[^\W\d])\w[\w/-]{0,80})")
+_HASH_WORD = regex(r"#[\w`\[!]")
+_COLOUR = regex(r"(?=.*\d)(?:[0-9a-f]{3}){1,2}")
+_HTML = regex(
     r"</?(?:a|b|br|code|del|details|div|em|font|i|img|kbd|li|ol|p|s|span|strike|strong|sub|summary"
     r"|sup|table|tbody|td|th|thead|tr|ul)(?:\s[^<>]{0,500})?/?>"
 )
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
-_DECORATION = re.compile(r"\*\*+|~~|`+|^[ \t]*>[> ]*(?:\[!(\w+)\][+-]?)?|[-=|:][-=|: ]{3,}", re.M)
-_MAY_BE_DECORATED = re.compile(r"[*~`>=|:-](?:(?<=[*~`>])|[-=|: ]{3})")  # far quicker to seek
-_STRIKE_MARK = re.compile(rf"(?=[`~])(?:{CODE_SPAN}|(?<![~\\])(?P<mark>~~+))")
+_ESCAPE = regex(r"\\([!-/:-@\[-`{-~])")
+_DECORATION = regex(r"\*\*+|~~|`+|^[ \t]*>[> ]*(?:\[!(\w+)\][+-]?)?|[-=|:][-=|: ]{3,}", re.M)
+_MAY_BE_DECORATED = regex(r"[*~`>=|:-](?:(?<=[*~`>])|[-=|: ]{3})")  # far quicker to seek
+_STRIKE_MARK = regex(rf"(?=[`~])(?:{CODE_SPAN}|(?<![~\\])(?P<mark>~~+))")
 # HTML's strikes, and a `~~` that opens a word and is closed only where a later paragraph ends.
 # `<s>` keeps to its paragraph, since prose about language models uses it as a word.
-_WIDE_STRIKE = re.compile(
+_WIDE_STRIKE = regex(
     rf"(?=[`<~])(?:{CODE_SPAN}|(?P<struck>"
     r"<(?P<tag>del|strike)(?:\s[^<>]{0,200})?>(?:[^<]++|<(?!/?(?P=tag)\b))*+</(?P=tag)>"
     r"|<s(?:\s[^<>]{0,200})?>(?:[^<\n]++|\n(?![ \t]*\n)|<(?!/?s\b))*+</s>"
     r"|(?<![~\\\w])~~(?=[^\s\d~])(?:[^~]++|~(?!~))*+(?<!\s)~~(?=[ \t.]*$)))",
     re.IGNORECASE | re.MULTILINE,
 )
-_NEW_BLOCK = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})[ \t]|\|)")
-_RUN = re.compile(f"{HIDDEN}+")
-_SIMPLE = re.compile(r"~~[^~]{1,500}~~")
-_MARGIN = re.compile(r"[ \t>]*")
-_PART = re.compile(r"\S.{0,399}(?<!\s)")
+_NEW_BLOCK = regex(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})[ \t]|\|)")
+_RUN = regex(f"{HIDDEN}+")
+_SIMPLE = regex(r"~~[^~]{1,500}~~")
+_MARGIN = regex(r"[ \t>]*")
+_PART = regex(r"\S.{0,399}(?<!\s)")
 
 
 def hide_comments(text: str) -> str:

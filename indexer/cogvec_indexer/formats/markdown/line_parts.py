@@ -6,28 +6,29 @@ from itertools import pairwise
 
 from cogvec_indexer.dates import DateError, Period, leading_date
 from cogvec_indexer.formats.markdown.inline import HIDDEN, hide_comments
+from cogvec_indexer.patterns import regex
 
-BULLET = re.compile(r"[>\s]*(?:(?:[-*+]|\d{1,9}[.)])\s+)?")
-CHECKBOX = re.compile(r"\[([ xX/-])\]\s")
+BULLET = regex(r"[>\s]*(?:(?:[-*+]|\d{1,9}[.)])\s+)?")
+CHECKBOX = regex(r"\[([ xX/-])\]\s")
 _STATUSES = {"x": "done", "X": "done", "DONE": "done"}
 _STATUSES |= dict.fromkeys(("-", "CANCELED", "CANCELLED"), "cancelled")
 # A checkbox, Logseq's keyword, or Roam's macro.
-TASK_MARK = re.compile(
+TASK_MARK = regex(
     rf"{CHECKBOX.pattern}|(TODO|DOING|NOW|LATER|WAIT(?:ING)?|IN-PROGRESS|DONE|CANCELL?ED) (?![-=:])"
     r"|\{\{(?:\[\[)?(TODO|DONE)(?:\]\])?\}\} ?"
 )
-TIME = re.compile(r"[*_\]]*(?:[T ]\d\d?:\d\d(?::\d\d)?)?")
-TAGS = re.compile(r"\s*\[([^\[\]]{0,200})\](?!\()")
-ABOUT = re.compile(r"[\s:]*about:\s?", re.IGNORECASE)
-SEPARATOR = re.compile(r"\|(?![^\[\]]{0,300}\]\])")  # not the one in [[note|alias]]
+TIME = regex(r"[*_\]]*(?:[T ]\d\d?:\d\d(?::\d\d)?)?")
+TAGS = regex(r"\s*\[([^\[\]]{0,200})\](?!\()")
+ABOUT = regex(r"[\s:]*about:\s?", re.IGNORECASE)
+SEPARATOR = regex(r"\|(?![^\[\]]{0,300}\]\])")  # not the one in [[note|alias]]
 
-_HEADING = re.compile(r" {0,3}#{1,6}\s+")
-_EMPHASIS = re.compile(r"[*_\[~]*")
-_COLON = re.compile(r"[*_]*\s*(?::(?:[*_]+(?=\s))?|[—–]|-+(?=\s))?\s*")
+_HEADING = regex(r" {0,3}#{1,6}\s+")
+_EMPHASIS = regex(r"[*_\[~]*")
+_COLON = regex(r"[*_]*\s*(?::(?:[*_]+(?=\s))?|[—–]|-+(?=\s))?\s*")
 _FIELD_NAMES = (
     "due|pri|domain|added|done|importance|author|tags|superseded|from|until|src|kind|inject"
 )
-_FIRST_FIELD = re.compile(rf"\|\s?(?:{_FIELD_NAMES})\s?:", re.IGNORECASE)
+_FIRST_FIELD = regex(rf"\|\s?(?:{_FIELD_NAMES})\s?:", re.IGNORECASE)
 _PARTS = ("bullet", "checkbox", "date", "tags", "colon", "words", "fields", "marks")
 _BLANK = f" \t{HIDDEN}"
 

@@ -19,13 +19,14 @@ from cogvec_indexer.formats.markdown.inline import HIDDEN, hide_struck, plain, s
 from cogvec_indexer.formats.markdown.note import Block, Heading, Note, Section
 from cogvec_indexer.formats.markdown.privacy import withhold
 from cogvec_indexer.formats.markdown.properties import read_properties
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import split_lines
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _MAX_ENTITY_LINES = 40
-_MAY_BE_MARKED = re.compile(r"~~|until|since|from\s?:")
+_MAY_BE_MARKED = regex(r"~~|until|since|from\s?:")
 _NESTED = 2  # columns; with fewer, a line is a sibling that slipped
 _STRUCK_TITLE = "(struck out)"
 

@@ -9,39 +9,40 @@ from cogvec_indexer.formats.markdown.comments import CODE_SPAN, FENCE, LIST_MARK
 from cogvec_indexer.formats.markdown.frontmatter import NO
 from cogvec_indexer.formats.markdown.inline import HIDDEN
 from cogvec_indexer.formats.markdown.note import Note
+from cogvec_indexer.patterns import regex
 
 WITHHELD = "inject=false"
 """The field that every withheld row of the index carries."""
 
-_YES = re.compile(r"true|yes|on|always|1", re.IGNORECASE)
+_YES = regex(r"true|yes|on|always|1", re.IGNORECASE)
 _QUOTES = r"""["'“”‘’*_]{0,2}"""
 _KEY = rf"{_QUOTES}(?:cogvec[._-])?inject{_QUOTES}\s{{0,9}}(?:::?|=)"
 _GAP = r"""[\s"'“”‘’*_\[]{0,9}"""
 _MARGIN = r"[\s?>-]{0,40}"
-_SETTING = re.compile(rf"(?:^|[{{,]){_MARGIN}{_KEY}(?P<value>[^,}}]{{0,200}})", re.IGNORECASE)
+_SETTING = regex(rf"(?:^|[{{,]){_MARGIN}{_KEY}(?P<value>[^,}}]{{0,200}})", re.IGNORECASE)
 _VARIANT = (
     rf"{_QUOTES}(?:(?:cogvec[._-])?inject(?:ed|able|s)?{_QUOTES}"
     rf"(?:\s{{0,9}}(?:::?|=)|\s){_GAP}{NO}"
     rf"|(?:no|never|don'?t|do[_ -]?not)[_ -]?inject\s{{0,9}}[:=]{_GAP}(?:{_YES.pattern})\b)"
 )
-_MISSPELT = re.compile(_MARGIN + _VARIANT, re.IGNORECASE)
-_PLAIN = re.compile(rf"""inject(?::\s+|\s*=\s*)["'\[]?{NO}""", re.IGNORECASE)
-_ALONE = re.compile(
+_MISSPELT = regex(_MARGIN + _VARIANT, re.IGNORECASE)
+_PLAIN = regex(rf"""inject(?::\s+|\s*=\s*)["'\[]?{NO}""", re.IGNORECASE)
+_ALONE = regex(
     rf"[\s>]*(?:---\s*|[-*+]\s+|<!--\s*|%%\s*)?{_VARIANT}{_GAP}\]?\s*(?:#.*|-->|%%|---)?\s*",
     re.IGNORECASE,
 )
-_FIELD = re.compile(rf"\|\s{{0,9}}{_KEY}(?P<value>[^|<%]{{0,200}})", re.IGNORECASE)
-_ASIDE = re.compile(
+_FIELD = regex(rf"\|\s{{0,9}}{_KEY}(?P<value>[^|<%]{{0,200}})", re.IGNORECASE)
+_ASIDE = regex(
     rf"(?:<!--(?:[^>]{{0,100}}\s)?|%%|[(\[]|^[\s>]*(?:[-*+] (?:\[.\] )?)?(?=[^|]{{0,40}}\|))"
     rf"\s{{0,9}}{_KEY}{_GAP}{NO}",
     re.IGNORECASE,
 )
-_ANYWHERE = re.compile(rf"(?<![\w-]){_KEY}{_GAP}{NO}", re.IGNORECASE)
-_TRAILING = re.compile(rf"\s{_KEY}{_GAP}{NO}[\s\"'*_-]{{0,20}}$", re.IGNORECASE)
-_CODE = re.compile(CODE_SPAN)
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
-_BULLET = re.compile(rf"[ \t>]*{LIST_MARKER}")
-_OPTION = re.compile(rf"{_BULLET.pattern}+[`*]*[\w.-]+[`*]*:\s")
+_ANYWHERE = regex(rf"(?<![\w-]){_KEY}{_GAP}{NO}", re.IGNORECASE)
+_TRAILING = regex(rf"\s{_KEY}{_GAP}{NO}[\s\"'*_-]{{0,20}}$", re.IGNORECASE)
+_CODE = regex(CODE_SPAN)
+_INVISIBLE = regex("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_BULLET = regex(rf"[ \t>]*{LIST_MARKER}")
+_OPTION = regex(rf"{_BULLET.pattern}+[`*]*[\w.-]+[`*]*:\s")
 _PASTED_HEADER = ("```", "~~~", "{", ";;;", "--- ", "+++")
 _MAX_FRONTMATTER_LINES = 20
 _NOTE_WITHHELD = "the note is withheld from agents"

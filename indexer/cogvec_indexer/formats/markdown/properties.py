@@ -8,16 +8,17 @@ from cogvec_indexer.dates import find_dates
 from cogvec_indexer.formats.markdown.inline import HIDDEN, listed_names
 from cogvec_indexer.formats.markdown.note import Note
 from cogvec_indexer.page_names import has_notion_id
+from cogvec_indexer.patterns import regex
 
 _MAX_LINES = 100
-_OUTLINER = re.compile(r"(?:[-*] )?\**(\w[\w .-]{0,60}?)\**(?<! )::\**(?: +(.*))?")
-_NOTION = re.compile(r"([^\s:>*|\[!-][^:]{0,60}): +(.*)")
-_NOTION_STAMP = re.compile(
+_OUTLINER = regex(r"(?:[-*] )?\**(\w[\w .-]{0,60}?)\**(?<! )::\**(?: +(.*))?")
+_NOTION = regex(r"([^\s:>*|\[!-][^:]{0,60}): +(.*)")
+_NOTION_STAMP = regex(
     r"(?:created|last edited)(?: time)?: @?[a-z]+ \d\d?, \d{4} \d\d?:\d\d", re.IGNORECASE
 )
 _LISTS = ("tags", "tag", "alias", "aliases")
 # In frontmatter these move or hide a note. A property such as a passport's `expires` means no harm.
-_RESERVED = re.compile(r"(?:inject|domain|until|expires)=.*|type=schema", re.IGNORECASE)
+_RESERVED = regex(r"(?:inject|domain|until|expires)=.*|type=schema", re.IGNORECASE)
 _USUAL_KEY = dict.fromkeys(("created time", "created at", "created on", "date created"), "created")
 _USUAL_KEY |= dict.fromkeys(
     ("last edited time", "last edited", "last updated", "updated at", "last modified"), "updated"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from cogvec_indexer.formats.markdown.line_parts import split_line
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import one_line
 
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
@@ -16,23 +17,23 @@ _PRIORITIES |= {"highest": "critical", "urgent": "critical", "a": "high", "b": "
 _FIELD_OF = {"priority": "pri", "created": "added", "completion": "done", "completed": "done"}
 _FIELD_OF |= dict.fromkeys(("deadline", "due date", "due-date", "due_date", "duedate"), "due")
 
-_EMOJI = re.compile(
+_EMOJI = regex(
     rf"(?P<sign>[{''.join(_DATE_SIGNS)}])\ufe0f?\s?+ *+(?:\[\[)?(?P<day>{_DAY})(?:\]\])?"
     rf"|(?P<priority>[{''.join(_PRIORITY_SIGNS)}])\ufe0f?"
     r"|🔁\ufe0f? *+(?P<repeat>[a-zA-Z0-9, !]+)|[🆔⛔🏁]\ufe0f? *+[a-zA-Z0-9,_-]+(?= *+(?:$|[^\w ]))"
 )
 _KEY = r"(?P<key>[^\W\d][\w -]{0,40})::"
-_BRACKETED = re.compile(rf"[\[(]{_KEY}(?P<value>(?:\[\[[^\[\]\n]*+\]\]|[^\[\]()\n])*+)[\])]")
-_PROPERTY = re.compile(
+_BRACKETED = regex(rf"[\[(]{_KEY}(?P<value>(?:\[\[[^\[\]\n]*+\]\]|[^\[\]()\n])*+)[\])]")
+_PROPERTY = regex(
     rf"(?:^[ \t]*+(?:[-*+] )?|(?<= )(?=due::)){_KEY}(?![^ \n])(?P<value>.*)", re.I | re.M
 )
-_KANBAN = re.compile(r"(?<!\S)(?:@@\{[^{}]{1,20}\}|@(?:\{|\[\[?)(?P<day>[^{}\[\]]{6,30})[}\]]\S*)")
-_PLANNING = re.compile(
+_KANBAN = regex(r"(?<!\S)(?:@@\{[^{}]{1,20}\}|@(?:\{|\[\[?)(?P<day>[^{}\[\]]{6,30})[}\]]\S*)")
+_PLANNING = regex(
     rf"\b(?P<key>DEADLINE|SCHEDULED): <(?P<day>{_DAY})[^<>+]{{0,30}}(?P<repeat>\+[^<>]{{1,20}})?>"
 )
-_COOKIE = re.compile(r"\[#([ABC])\]")
-_DAILY_PAGE = re.compile(r"\[\[([A-Z][a-z]{2,8} \d\d?(?:st|nd|rd|th), \d{4})\]\]")
-_BLOCK_ID = re.compile(r"(?:\s\^[a-zA-Z0-9-]+)?$")
+_COOKIE = regex(r"\[#([ABC])\]")
+_DAILY_PAGE = regex(r"\[\[([A-Z][a-z]{2,8} \d\d?(?:st|nd|rd|th), \d{4})\]\]")
+_BLOCK_ID = regex(r"(?:\s\^[a-zA-Z0-9-]+)?$")
 
 
 def task_fields(text: str) -> dict[str, str]:
