@@ -14,7 +14,7 @@ from cogvec.recall.statements import Statement, statements_in
 from cogvec_indexer.catalog.postings import Rows, run_starts
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
-from cogvec_indexer.chunking import PASSAGE
+from cogvec_indexer.chunking import PASSAGE, SECTION
 from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids
 
@@ -24,6 +24,7 @@ _UNDATED_SERIES = 20  # the pages of a reference follow one pattern too, and eac
 _NEAR_COPY, _NEAR_PATTERN = 0.8, 0.62  # similarity, from 0 for unrelated texts to 1
 _COPY, _PATTERN = 0.75, 0.4  # shares of two passages' words that both have
 _COPY_TOKENS, _PATTERN_TOKENS = 0.4, 0.33  # with fewer tokens in common, those are not reached
+_WHOLE_COPY = 0.9  # the share of tokens, for two notes or sections
 _BESIDE_QUERY = 0.25  # the same share without the query's words, which every match has
 _MAX_EDITS = 3  # words; a long passage with more of its own may say something else
 _AS_GOOD = 1.0  # in score
@@ -33,11 +34,14 @@ _NUMBERED = regex(r"\b[^\W\d]+\d\w*")  # web1, p99
 _NEGATION = regex(r"\b(?:not|no|never)\b|n't", re.IGNORECASE)
 
 
-def find_copies(query: QueryFeatures, rows: Rows, scores: Floats, count: int) -> dict[int, Rows]:
+def find_copies(
+    query: QueryFeatures, rows: Rows, scores: Floats, count: int, level: int
+) -> dict[int, Rows]:
     """For the passages that take the first `count` places, the places of their copies.
 
     `rows` has the best first. A passage with a word of the query that another lacks is no copy of
-    it, nor is one that ends on another day.
+    it, nor is one that ends on another day. Where the hits are notes or sections, by `level`, those
+    must be alike as wholes.
     """
     catalog, floor = query.catalog, probes_of(query.model).baseline if query.has_vector else 0
     vectors, ends = catalog.vectors.get(rows), catalog.numbers["valid_until"][rows]
@@ -60,7 +64,7 @@ def find_copies(query: QueryFeatures, rows: Rows, scores: Floats, count: int) ->
         if not (is_near & is_free).any():
             continue
         near = np.flatnonzero(is_near & (ends == ends[place]) & (starts == starts[place]))
-        alike = near[_alike(query, rows[place], rows[near])]
+        alike = near[_alike(query, rows[place], rows[near], level)]
         met, alike = alike[~is_free[alike]], alike[is_free[alike]]
         if len(alike) or len(met) >= SERIES:
             held = _query_terms_in(query, rows) if held is None else held
@@ -117,7 +121,7 @@ def _repeated(table: pa.Table, first: int) -> tuple[Rows, Rows]:
     return first + rows, run_starts(codes[rows])
 
 
-def _alike(query: QueryFeatures, row: int, others: Rows) -> list[int]:
+def _alike(query: QueryFeatures, row: int, others: Rows, level: int) -> list[int]:
     """The places of those that repeat a passage, or that make a series with it."""
     catalog, own = query.catalog, _words(*_text(query.catalog, row))
     words = [_words(*_text(catalog, other)) for other in others.tolist()]
@@ -133,8 +137,18 @@ def _alike(query: QueryFeatures, row: int, others: Rows) -> list[int]:
     is_close = (shares >= _COPY) & (catalog.note_of[others] != catalog.note_of[row])
     close = np.flatnonzero(is_close & ~query.timing.covers(catalog, others)).tolist()
     close = [n for n in close if len(own ^ words[n]) <= _MAX_EDITS]
-    text = partial(catalog.value, "text")
+    text, whole = partial(catalog.value, "text"), partial(_tokens_around, catalog, level)
+    if level != PASSAGE:
+        close = [n for n in close if _share(whole(row), whole(others[n])) >= _WHOLE_COPY]
     return [n for n in close if _facts(text(others[n])) == _facts(text(row))]
+
+
+def _tokens_around(catalog: Catalog, level: int, row: int) -> frozenset[int]:
+    """Those of a passage's note or section."""
+    rows = np.array(catalog.notes[catalog.value("path", row)])
+    if level == SECTION:
+        rows = rows[catalog.section_of[rows] == catalog.section_of[row]]
+    return frozenset(catalog.tokens(rows[catalog.at(PASSAGE)[rows]])[0].tolist())
 
 
 def _share(one: frozenset[int], other: frozenset[int]) -> float:

@@ -17,6 +17,7 @@ from cogvec.workspace.vault import OpenVault
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
+from cogvec_indexer.chunking import PASSAGE
 from cogvec_indexer.formats.markdown.inline import plain
 from cogvec_models import Reranker
 
@@ -90,12 +91,13 @@ def rank(
     pool: int = POOL,
     is_new_subject: bool = False,
     places: int = 0,
+    level: int = PASSAGE,
 ) -> Ranking:
     """Rank the allowed passages.
 
     `earlier` holds the prompts before this one, oldest first. `boosted` names supplied signals,
     each with the passages that have it. With `is_new_subject`, the earlier topic gives way sooner.
-    Copies take one place, among the first 50 or `places`.
+    Copies take one place, among the first 50 or `places`. `level` is that of the hits to be.
     """
     masks = {}
     for name, some in (boosted or {}).items():
@@ -121,14 +123,16 @@ def rank(
         continuity = history.continuity(weighted_sum(signals, weights), carried, is_new_subject)
         signals["history"], ranking.is_follow_up = carried * continuity, continuity >= 0.5
     ranking.add(signals, weights)
-    ranking = _without_copies(ranking, query, max(_BEST, places))
+    ranking = _without_copies(ranking, query, max(_BEST, places), level)
     is_crowded = len(ranking.rows) < min(len(rows) / 2, _BEST + places) and pool <= len(rows)
     if is_crowded and pool * 4 < _MAX_POOL:
         # No pool is wide enough for thousands of copies, so most of those not yet met are left out.
         fewer = allowed.copy()
         fewer[surplus_copies(query.catalog, allowed)] = False
         fewer[rows] = True
-        return rank(query, earlier, fewer, weights, boosted, pool * 4, is_new_subject, places)
+        return rank(
+            query, earlier, fewer, weights, boosted, pool * 4, is_new_subject, places, level
+        )
     ranking.add(compute("best", query, ranking.rows[:_BEST], weights), weights)
     _demote_routine(ranking, query)
     return ranking
@@ -189,9 +193,9 @@ def _demote_routine(ranking: Ranking, query: QueryFeatures) -> None:
         ranking.add({"routine": scores[place] - scores[:place] - 0.01}, {"routine": 1.0})
 
 
-def _without_copies(ranking: Ranking, query: QueryFeatures, count: int) -> Ranking:
+def _without_copies(ranking: Ranking, query: QueryFeatures, count: int, level: int) -> Ranking:
     kept = np.ones(len(ranking.rows), bool)
-    for place, copies in find_copies(query, ranking.rows, ranking.scores, count).items():
+    for place, copies in find_copies(query, ranking.rows, ranking.scores, count, level).items():
         ranking.copies[int(ranking.rows[place])] = ranking.rows[copies].tolist()
         kept[copies] = False
     return ranking.only(kept)

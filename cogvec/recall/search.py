@@ -114,7 +114,16 @@ def search(vault: OpenVault, request: Request) -> Hits:
         boosts = request.boosts.items() if has_vector else ()
         boosted = {name: boost(vault, request.query) for name, boost in boosts if weights.get(name)}
         while True:
-            ranking = rank(query, earlier, allowed, weights, boosted, pool, places=request.k)
+            ranking = rank(
+                query,
+                earlier,
+                allowed,
+                weights,
+                boosted,
+                pool,
+                places=request.k,
+                level=request.level,
+            )
             # A few long notes can fill the pool, and leave too few notes or sections.
             found = len(_leaders(catalog, ranking, request.level))
             if (

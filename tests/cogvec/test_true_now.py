@@ -155,3 +155,15 @@ def test_remember_offers_the_earlier_entry_and_links(vault):
     kept = vault.remember("Staging is on Postgres 17 now, see the runbook and [[network]]")
     assert "Postgres 16" in kept.similar[0].text
     assert kept.links == ["runbook.md"]
+
+
+def test_notes_that_share_one_paragraph_are_no_copies_of_each_other(write):
+    shared = "To connect to the VPN, install the client and sign in with your work account."
+    files = {
+        "a/start.md": f"## Access\n\n{shared}\n\n## Laptop\n\nOrder one from the office manager.",
+        "b/start.md": f"## Access\n\n{shared}\n\n## Travel\n\nKeep every receipt for the claim.",
+    }
+    with Vault.init(write(files)) as vault:
+        assert vault.recall("connect to the VPN")[0].copies
+        assert vault.recall("connect to the VPN", level=1)[0].copies
+        assert [hit.copies for hit in vault.recall("connect to the VPN", level=0)] == [[], []]
