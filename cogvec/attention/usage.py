@@ -10,6 +10,7 @@ import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from pathlib import PurePath
 
 from cogvec.recall.calibration import Calibration
@@ -66,12 +67,12 @@ class Usage:
         asked, at_hand = set(terms), set(map(_cue, files))
         opened, after_prompt, with_file, in_vain = set(), set(), set(), Counter[str]()
         for use in uses:
-            path, earlier = use["path"], set(json.loads(use["terms"]))
+            path, earlier = use["path"], _cues_in(use["terms"])
             if use["is_opened"]:
                 opened.add(path)
                 if 3 * len(asked & earlier) >= max(len(asked), len(earlier), 1):
                     after_prompt.add(path)
-                if at_hand.intersection(json.loads(use["files"])):
+                if at_hand.intersection(_cues_in(use["files"])):
                     with_file.add(path)
             elif asked.isdisjoint(earlier):
                 in_vain[path] += 1
@@ -109,6 +110,11 @@ def _notes_naming(catalog: Catalog, files: Iterable[str]) -> set[str]:
         if len(cards := set(catalog.note_of[rows].tolist())) <= _FEW_NOTES:
             found.update(catalog.value("path", card) for card in cards)
     return found
+
+
+@lru_cache(2 * _RECENT)
+def _cues_in(stored: str) -> frozenset[int]:
+    return frozenset(json.loads(stored))
 
 
 def _cue(text: str) -> int:

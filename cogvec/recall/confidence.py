@@ -84,13 +84,16 @@ class Match:
         self._unusual = np.minimum(in_text, self._in_prompts)[rarest] ** 2
         # A term in the note's path or frontmatter counts for each of its passages.
         cards = catalog.note_of[rows]
-        self._in_passage = self._held(rows) | self._held(cards)
+        self._in_passage = self._held(np.stack([rows, cards])).any(axis=0)
         self._in_note, self._lengths = self._in_passage.copy(), catalog.lengths[rows]
         body = catalog.derive(_body_rows)
-        for card in np.unique(cards[body[rows]]).tolist():
+        notes = np.unique(cards[body[rows]])
+        within = catalog.rows_of(catalog.note_starts().searchsorted(notes))
+        held = self._held(within := within[body[within]])
+        for card in notes.tolist():
             span = catalog.notes[catalog.value("path", card)]
             own = body[rows] & (cards == card)
-            self._in_note[own] |= self._held_within(span, body)
+            self._in_note[own] |= held[catalog.note_of[within] == card].any(axis=0)
             self._lengths[own] = catalog.lengths[span.start : span.stop].sum()
 
     def features(self, earlier: Sequence[QueryFeatures] = ()) -> Features:
@@ -127,15 +130,7 @@ class Match:
         """For each row and each term, whether the row holds the term."""
         holds = self._query.derive(Keywords).holds
         held = np.array([holds(term.id, rows) for term in self._terms], bool)
-        return held.reshape(len(self._terms), len(rows)).T
-
-    def _held_within(self, span: range, among: Mask) -> Mask:
-        """For each term, whether one of some rows of a note holds it."""
-        edges = np.array([span.start, span.stop], np.uint32)
-        holders = (self._query.derive(Keywords).holders[term.id] for term in self._terms)
-        return np.array(
-            [among[rows[slice(*rows.searchsorted(edges))]].any() for rows in holders], bool
-        )
+        return np.moveaxis(held.reshape(len(self._terms), *rows.shape), 0, -1)
 
     def _credible(self, similarity: Floats) -> Floats:
         """To an English model all text in another language is alike, so words must back it."""

@@ -134,8 +134,8 @@ class Catalog:
     def holders(self, term: int) -> Holders:
         """The live rows that hold a term, and its count in each."""
         rows, counts = self.postings.find(term)
-        starts, stops = rows.searchsorted(self.derive(_dead_runs))
-        if not len(dead := spanned(starts, stops)):
+        runs = self.derive(_dead_runs)
+        if not (runs.size and len(dead := spanned(*rows.searchsorted(runs)))):
             return rows, counts
         return np.delete(rows, dead), np.delete(counts, dead)
 
