@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from cogvec.recall.calibration import probes_of
+from cogvec.recall.features import abridged
 from cogvec.workspace.secrets import REDACTED, redact
 from cogvec_indexer.languages.lists import QUESTION_MARKS, listed, words_in
 from cogvec_indexer.patterns import regex
@@ -12,7 +13,7 @@ from cogvec_indexer.terms import STOP_WORDS, UNSPACED, query_terms
 from cogvec_models import Embedder
 
 _SHORT = 400  # a prompt that is searched for as it is
-_WHOLE = 1_000  # one that still fits the model's window
+_WHOLE = 1_000  # one whose every word still counts
 _OPENING = 700  # a long plan opens with its title and its context
 _END = 500
 _TELLING = 15  # bytes, since a few Chinese characters make a sentence
@@ -53,8 +54,8 @@ class Prompt:
         """Without a model there is no vault, and so no point in searching."""
         # Secrets go before a long prompt is cut, which could leave half of one.
         queries = queries_of(redact(text) if model and model.is_remote else text)
-        if model and queries:  # the longest, which can take half of the hook's time
-            model.expect_query(queries[-1])
+        if model and queries:  # each is embedded while the one before is ranked
+            model.expect_queries([abridged(query, model) for query in queries])
         return cls(text, queries, not queries or model is None or _is_small_talk(queries, model))
 
 
@@ -94,7 +95,7 @@ def _is_small_talk(queries: list[str], model: Embedder) -> bool:
         return False
     if terms and not model.can_embed(queries[-1]):
         return False
-    return not terms or probes_of(model).is_chatter(model.embed_query(queries[-1]))
+    return not terms or probes_of(model).is_chatter(model.embed_query(abridged(queries[-1], model)))
 
 
 def _is_idle_elsewhere(text: str) -> bool:

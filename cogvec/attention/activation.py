@@ -264,7 +264,8 @@ class Activator:
         state = len(self.catalog.pending()), self.view.today  # "yesterday" moves at midnight
         found = known.pop(text, None)
         if not (found and (is_earlier or found[0] == state)):
-            found = state, QueryFeatures(self.catalog, text, self.scoped.vault.embedder)
+            model = self.scoped.vault.embedder
+            found = state, QueryFeatures(self.catalog, text, model, is_prompt=True)
         known[text] = found
         if len(known) > min(_RECENT_PROMPTS, max(_RECENT_ROWS // (len(self.catalog) + 1), 8)):
             del known[next(iter(known))]

@@ -16,6 +16,7 @@ from cogvec.pool.posts import Author, Post, valid
 from cogvec.pool.store import Pool
 from cogvec.pool.terms import covers, named_paths, path_terms, subject_terms
 from cogvec.recall.calibration import probes_of
+from cogvec.recall.features import abridged
 from cogvec.workspace.globs import is_glob
 from cogvec.workspace.project import Project
 from cogvec_indexer.catalog.postings import Postings
@@ -184,7 +185,8 @@ class PostIndex:
         has_path = self._touching([project.spell_path(p) for p in named_paths(text)[:_MAX_PATHS]])
         meaning = np.zeros_like(shares)
         if self._model and terms and self._model.can_embed(text):
-            query = self._model.embed_query(text) - self._probes.mean(axis=0)
+            read = text if is_search else abridged(text, self._model)
+            query = self._model.embed_query(read) - self._probes.mean(axis=0)
             chance = np.sort(self._probe_scores)[int(_CHANCE_QUANTILE * len(self._probes))]
             threshold = max(_THRESHOLD, float(chance) + _OVER_CHANCE)
             nearest = self._vectors.search(query, min(k, len(shares)) + _SHORTLIST, allowed)

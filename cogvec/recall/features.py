@@ -13,15 +13,22 @@ from cogvec_models import Embedder
 
 T = TypeVar("T")
 
+_WHOLE, _HEAD = 400, 256  # characters
+
 
 class QueryFeatures:
     """A query's text, and a cache of whatever is derived from it."""
 
     def __init__(
-        self, catalog: Catalog, text: str, model: Embedder, has_vector: bool = True
+        self,
+        catalog: Catalog,
+        text: str,
+        model: Embedder,
+        has_vector: bool = True,
+        is_prompt: bool = False,
     ) -> None:
-        """Without a vector, only the query's words count."""
-        self.catalog, self.model = catalog, model
+        """Without a vector, only the query's words count. A prompt's is of its `abridged` text."""
+        self.catalog, self.model, self.is_prompt = catalog, model, is_prompt
         self.timing = Timing.read(catalog, text)
         self.text = self.timing.text
         self.has_vector = has_vector and model.can_embed(self.text)
@@ -32,6 +39,11 @@ class QueryFeatures:
         if build not in self._derived:
             self._derived[build] = build(self)
         return cast("T", self._derived[build])
+
+
+def abridged(prompt: str, model: Embedder) -> str:
+    """What is embedded of a prompt. The rest of a long one is slow to embed, and adds little."""
+    return prompt if model.is_remote or len(prompt) <= _WHOLE else prompt[:_HEAD]
 
 
 def weighted_sum(signals: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:

@@ -15,6 +15,7 @@ from importlib.resources import files
 import numpy as np
 
 from cogvec.recall.calibration import default_calibration, probes_of
+from cogvec.recall.features import abridged
 from cogvec.schemas.file import Summary
 from cogvec.schemas.members import normalised
 from cogvec_indexer.catalog.vectors import Floats
@@ -155,7 +156,8 @@ def build_profile(
 
 def fits(model: Embedder, prompt: str, profiles: Sequence[Profile]) -> Floats:
     """For each profile, a score in log odds. Its schema is due from 0 on."""
-    vector, scores = model.embed_query(prompt), np.full(len(profiles), -np.inf, np.float32)
+    vector = model.embed_query(abridged(prompt, model))
+    scores = np.full(len(profiles), -np.inf, np.float32)
     closest = np.argsort([-profile.vector @ vector for profile in profiles])[:_SHORTLIST]
     shortlist = [profiles[number] for number in closest]
     scores[closest] = features(model, prompt, shortlist) @ list(WEIGHTS.values())
@@ -171,7 +173,7 @@ def ease(schemas: int) -> float:
 
 def features(model: Embedder, prompt: str, profiles: Sequence[Profile]) -> Floats:
     """A row for each profile, and a column for each of `WEIGHTS`."""
-    topics, vector = topics_of(model), model.embed_query(prompt)
+    topics, vector = topics_of(model), model.embed_query(abridged(prompt, model))
     words, weights = _words(model, prompt)
     mentions = (topics.mentions(prompt) * min(_WORDY / len(words), 1) ** 0.5).clip(
         max=_MAX_MENTIONS

@@ -165,7 +165,8 @@ class Collector:
     def _queries(self, prompt: str) -> list[QueryFeatures]:
         if (read := Prompt.read(prompt, self._model)).is_small_talk:
             return []
-        return [QueryFeatures(self._view.catalog, text, self._model) for text in read.queries]
+        catalog = self._view.catalog
+        return [QueryFeatures(catalog, text, self._model, is_prompt=True) for text in read.queries]
 
     def _example(
         self,

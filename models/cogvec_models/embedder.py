@@ -92,12 +92,13 @@ class Embedder:
         with self._lock_for(text):
             return self._recent(text)
 
-    def expect_query(self, text: str) -> None:
-        """Start on a query's vector on another core. `embed_query` gets it, or meets the error."""
+    def expect_queries(self, texts: Sequence[str]) -> None:
+        """Start on their vectors on another core. `embed_query` gets them, or meets the error."""
 
         def embed() -> None:
             with contextlib.suppress(ModelError):
-                self.embed_query(text)
+                for text in texts:
+                    self.embed_query(text)
 
         threading.Thread(target=embed).start()
 

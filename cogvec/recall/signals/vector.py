@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogvec.recall.features import QueryFeatures, top_rows
+from cogvec.recall.features import QueryFeatures, abridged, top_rows
 from cogvec.recall.words import QueryWords
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
@@ -64,7 +64,8 @@ def candidates(query: QueryFeatures, allowed: Mask, count: int) -> list[Rows]:
 def _vector(query: QueryFeatures) -> Floats:
     """A typo may be put right by a word of withheld text, which an endpoint must not get."""
     model = query.model
-    return model.embed_query(query.text if model.is_remote else query.derive(QueryWords).text)
+    text = query.text if model.is_remote else query.derive(QueryWords).text
+    return model.embed_query(abridged(text, model) if query.is_prompt else text)
 
 
 def _scales(query: QueryFeatures) -> list[tuple[float, float]]:
