@@ -84,5 +84,6 @@ class IndexWorker:
                 self.embedded = None
             if self.is_behind:
                 self._on_read()
+                vault.review_language()
             if not count:
                 log.info("Serving %s with %s.", vault.root, vault.embedder.name)

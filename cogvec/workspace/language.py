@@ -30,6 +30,11 @@ class VaultLanguage:
         """The language's code. English if the notes were never judged."""
         return self._read()[0] or ENGLISH
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether edits no longer change it."""
+        return self._read()[1]
+
     def judge(self, scanner: Scanner, afresh: bool = False) -> None:
         """Judge the notes and remember the outcome, unless it is settled."""
         known, is_settled = ("", False) if afresh else self._read()

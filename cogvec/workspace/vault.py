@@ -135,6 +135,11 @@ class OpenVault:
         index = self._opened_index
         return bool(index and (index.language.code != self.language or index.model.is_outdated))
 
+    def review_language(self) -> None:
+        """Judge a new or small vault again after an edit. `is_outdated` tells the outcome."""
+        if not (self.config.language or self._language.is_settled):
+            self._judge_language(self.scanner())
+
     def _judge_language(self, scanner: Scanner, afresh: bool = False) -> None:
         before = self.model
         if not self.config.language:

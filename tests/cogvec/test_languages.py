@@ -1,13 +1,16 @@
 """Languages, as far as the English model can show them. `tests/multilingual` has the rest."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from testkit import checked, cli_json
+from testkit import checked, cli_json, until
 
 from cogvec import CogvecError, Vault
 from cogvec.agent.prompts import Prompt
+from cogvec.daemon.activity import Activity
+from cogvec.daemon.vaults import Vaults
 from cogvec.workspace import vault as workspace
 from cogvec.workspace.home import Home
 from cogvec.workspace.language import VaultLanguage
@@ -61,6 +64,16 @@ def test_the_language_is_remembered_through_edits(write):
 def test_a_template_does_not_settle_the_language(write):
     assert judged(write({"gym.md": ENGLISH["gym.md"]})) == "en"
     assert judged(write({f"{n}.md": GERMAN["a.md"] for n in range(9)})) == "de"
+
+
+def test_a_running_daemon_notices_the_language_of_a_new_vault(write):
+    with closing(Vaults(Home.locate(), Activity())) as kept:
+        empty = kept.for_agent(root := write({}))
+        until(lambda: empty.is_ready)
+        write(GERMAN)
+        until(lambda: kept.for_agent(root) is not empty)
+        with kept.for_agent(root).read("text") as index:
+            assert index.language.code == "de"
 
 
 def test_the_model_follows_the_language_unless_one_is_chosen(write, monkeypatch):
