@@ -23,6 +23,10 @@ Weights = dict[str, dict[str, float]]
 
 _PULL = 2.0  # towards the prior, in examples
 _NOISE = 0.05  # the share of prompts that need no note, and may turn one warm
+# These tell a question from a coding prompt, which question suites cannot teach. Fitted on them,
+# they let up to a quarter of real prompts turn a foreign note warm.
+_KEPT = {"topic", "follow_up", "unusual_prompt", "specific_prompt", "fragment"}
+_KEPT |= {"question", "question_by_name", "question_behind"}
 _WARM_ODDS = math.log(WARM / (1 - WARM))
 
 
@@ -116,4 +120,5 @@ def _fit(examples: list[Example], prior: Mapping[str, float]) -> dict[str, float
         value = np.logaddexp(0, odds).sum() - odds @ worth + pull @ away**2
         return value, matrix.T @ (expit(odds) - worth) + 2 * pull * away
 
-    return dict(zip(prior, minimize(loss, start, jac=True).x.tolist(), strict=True))
+    bounds = [(w, w) if name in _KEPT else (None, None) for name, w in prior.items()]
+    return dict(zip(prior, minimize(loss, start, jac=True, bounds=bounds).x.tolist(), strict=True))

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Self
 from cogvec_models.errors import ModelError, brief
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 Kind = Literal["embedder", "reranker", "generator"]
@@ -23,7 +23,7 @@ _USUAL_OWNER = {
 # The defaults are pinned, since confidence is fitted to these very weights.
 _REVISIONS = {
     _USUAL_OWNER["embedder"] + DEFAULT_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    MULTILINGUAL_MODEL: "d0638e6c9b1f30388df3fd3187951b547c422883",
+    MULTILINGUAL_MODEL: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
     DEFAULT_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
 }
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)

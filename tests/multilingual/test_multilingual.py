@@ -1,5 +1,6 @@
 """Vaults in other languages with no setting, on the real multilingual model."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,11 @@ from testkit import checked, cli_json
 
 from cogvec import Vault
 from cogvec.agent.prompts import Prompt
-from cogvec_models import MULTILINGUAL_MODEL, load_embedder
+from cogvec.recall.calibration import default_calibration
+from cogvec_models import DEFAULT_MODEL, MULTILINGUAL_MODEL, load_embedder
 
 HELD_OUT = Path(__file__).parents[2] / "examples/languages/held-out"
+DOCS = Path(__file__).parents[2] / "docs/configuration.md"
 
 
 @pytest.fixture
@@ -43,3 +46,10 @@ def test_the_choice_is_announced_once(write):
 )
 def test_small_talk_that_no_list_has(prompt):
     assert Prompt.read(prompt, load_embedder(MULTILINGUAL_MODEL)).is_small_talk
+
+
+def test_each_recommended_model_has_its_own_confidence():
+    table = DOCS.read_text("utf-8").partition("| Model | Choose it for |")[2].partition("\n\n")[0]
+    names = {Path(name).name for name in re.findall(r"^\| `(.+?)`", table, re.MULTILINE)}
+    assert Path(MULTILINGUAL_MODEL).name in names
+    assert names == {DEFAULT_MODEL, *default_calibration().models}
