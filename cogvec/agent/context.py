@@ -19,6 +19,7 @@ from cogvec.recall.features import QueryFeatures
 from cogvec.recall.filters import Filters
 from cogvec.recall.hits import WEAK, Hit
 from cogvec.recall.remote import filter_arguments, outgoing, placed_title
+from cogvec.recall.updates import standing_before
 from cogvec.workspace.attachments import VaultScope, attached_to, gather
 from cogvec.workspace.config import MAX_BUDGET
 from cogvec.workspace.servers import HERE, answers, servers_of
@@ -169,6 +170,9 @@ def _relevant(view: AgentView, text: str, cwd: Path) -> Iterator[tuple[float, Qu
     query = QueryFeatures(view.catalog, text, view.vault.embedder)
     ranking, with_expired = view.rank_with_expired(query)
     worths = _worths(view, query, ranking.rows[:_CANDIDATES])
+    best = sorted(worths, key=lambda row: -worths[row])[:_OUTDATED]
+    if best and (standing := standing_before(query, best[0], best[1:])) is not None:
+        worths[standing] = worths[best[0]] + _STEP
     if with_expired:
         worths[int(with_expired.rows[0])] = max(worths.values(), default=0) + _STEP
     cues = dict.fromkeys(worths, "" if query.timing.is_all else query.text)

@@ -20,7 +20,7 @@ from cogvec.recall.filters import Filters, in_notes
 from cogvec.recall.hits import WEAK
 from cogvec.recall.ranking import Boost, Ranking
 from cogvec.recall.signals.vector import cosines
-from cogvec.recall.updates import Update
+from cogvec.recall.updates import Update, standing_before
 from cogvec.workspace.config import AttentionConfig
 from cogvec.workspace.globs import is_under
 from cogvec.workspace.links import Graph, names_in
@@ -171,6 +171,10 @@ class Activator:
             odds = np.array([learned.get(path, 0) for path in paths], np.float32)
             scores = probability(found.log_odds(calibration) + odds)
             scores = np.maximum(scores, asked_by_day(query, found.rows))
+            if scores.max(initial=0) >= WARM:
+                first, *rest = found.rows[np.argsort(-scores)[:_BEST_PASSAGES]].tolist()
+                is_standing = found.rows == standing_before(query, first, rest)
+                scores[is_standing] = np.nextafter(scores.max(), 1)  # just ahead of the remark
             return list(zip(found.rows.tolist(), paths, scores.tolist(), strict=True))
 
         self.copies |= ranking.copies

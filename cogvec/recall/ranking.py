@@ -12,7 +12,7 @@ from cogvec.recall.copies import SERIES, find_copies, surplus_copies
 from cogvec.recall.features import QueryFeatures, weighted_sum
 from cogvec.recall.hits import WEAK
 from cogvec.recall.signals import bm25, compute, history, vector
-from cogvec.recall.updates import Update, updates_of
+from cogvec.recall.updates import Update, standing_before, updates_of
 from cogvec.workspace.vault import OpenVault
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
@@ -28,6 +28,7 @@ _BEST = 50  # passages that get the costly signals
 _MAX_POOL = 2_000  # to which copies may widen it
 _OUTDATED, _CLOSE = 2, 3.0  # how many passages are checked for updates, and how near the best
 _RIVALS = 5  # passages that hold, which an expired one is compared with
+_REMARK_LEAD = 6.0  # with a greater one, the remark is what the query is after
 _RERANKED = 24
 _WORTH_A_THREAD = 50_000  # rows
 
@@ -135,6 +136,7 @@ def rank(
         )
     ranking.add(compute("best", query, ranking.rows[:_BEST], weights), weights)
     _demote_routine(ranking, query)
+    _lift_standing(ranking, query)
     return ranking
 
 
@@ -191,6 +193,15 @@ def _demote_routine(ranking: Ranking, query: QueryFeatures) -> None:
     routine, other = confidences(query, rows[[0, place]]).tolist()
     if other >= max(WEAK, routine / 3):
         ranking.add({"routine": scores[place] - scores[:place] - 0.01}, {"routine": 1.0})
+
+
+def _lift_standing(ranking: Ranking, query: QueryFeatures) -> None:
+    """A standing statement goes before a passing remark on the same thing, if it is close."""
+    scores = ranking.scores[:_RIVALS]
+    first, *close = ranking.rows[:_RIVALS][scores >= scores[0] - _REMARK_LEAD].tolist()
+    if (row := standing_before(query, first, close)) is not None:
+        gain = (ranking.rows[:_RIVALS] == row) * (scores[0] - scores + 0.01)
+        ranking.add({"standing": gain}, {"standing": 1.0})
 
 
 def _without_copies(ranking: Ranking, query: QueryFeatures, count: int, level: int) -> Ranking:

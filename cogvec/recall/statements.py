@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from cogvec_indexer.formats.markdown.inline import plain
 from cogvec_indexer.formats.markdown.line_parts import split_line
 from cogvec_indexer.relative_dates import MONTHS, WEEKDAYS
-from cogvec_indexer.terms import content_ids
+from cogvec_indexer.terms import STOP_WORDS, content_ids, query_terms
 from cogvec_indexer.text import sentences
 
 
@@ -49,7 +50,7 @@ _STATE = _any_of(
     r"""is are runs? uses? goes go lives? gets? happens? comes? takes? costs? starts? meets? owns?
     needs? requires? will must should may allows? every each per only decided agreed"""
 )
-_WORDINGS = {
+_CUES = {
     "change": _CHANGE,
     "change_to": re.compile(rf"{_CHANGE.pattern}[^.;]*\b(?:to|for|with|by|until|as)\b", re.I),
     "from_now": _FROM_NOW,
@@ -58,7 +59,8 @@ _WORDINGS = {
     "state": _STATE,
     "instance": re.compile(r"\b(?:an?|some|two|this) (?:\w+ )?§", re.IGNORECASE),
 }
-_WORD = re.compile(r"\w+")
+_WORD, _WORD_OR_MARK = re.compile(r"\w+"), re.compile(r"\w+|[^\w\s]")
+_ENDINGS = ("ed", "ing", "ly", "s")
 _NUMBER_WORDS = "two three four five six seven eight nine ten twelve fifteen twenty thirty".split()
 _VALUES = {
     "number": _any_of(rf"v?\d+(?:[.,:]\d+)*\w* {' '.join(_NUMBER_WORDS)} one single"),
@@ -73,6 +75,7 @@ _VALUES = {
     ),
 }
 _MAX_CHARS = 300
+STEM = 4  # letters
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,11 @@ class Statement:
         return frozenset(content_ids(self.text))
 
     @cached_property
+    def stems(self) -> frozenset[str]:
+        """How its content words begin, so that "linter" meets "linting"."""
+        return frozenset(term.text[:STEM] for term in query_terms(self.text))
+
+    @cached_property
     def values(self) -> dict[str, frozenset[str]]:
         """Its numbers, weekdays, months, intervals and names, by kind."""
         found = {kind: pattern.findall(self.text) for kind, pattern in _VALUES.items()}
@@ -96,12 +104,30 @@ class Statement:
         """Its words, without those of the `known` terms."""
         return " ".join(w for w in _WORD.findall(self.text) if known.isdisjoint(content_ids(w)))
 
-    def wording(self, known: frozenset[int]) -> dict[str, float]:
+    def cues(self, known: frozenset[int]) -> dict[str, float]:
         """Which kinds of words it has, each as 0 or 1. The `known` terms are its subject."""
-        news = _WORD.sub(
-            lambda w: "§" if known.intersection(content_ids(w[0])) else w[0], self.text
-        )
-        return {name: float(bool(words.search(news))) for name, words in _WORDINGS.items()}
+        masked = self._masked(known)
+        return {name: float(bool(words.search(masked))) for name, words in _CUES.items()}
+
+    def patterns(self, known: frozenset[int]) -> set[str]:
+        """Its words beside the subject, and their shapes alone and in pairs, such as `§ is`."""
+        words = _WORD_OR_MARK.findall(self._masked(known).rstrip("."))
+        shapes = ["^", *(_shape(word, n == 0) for n, word in enumerate(words)), "$"]
+        return {*map(str.casefold, words), *shapes[1:-1], *map(" ".join, pairwise(shapes))}
+
+    def _masked(self, known: frozenset[int]) -> str:
+        return _WORD.sub(lambda w: w[0] if known.isdisjoint(content_ids(w[0])) else "§", self.text)
+
+
+def _shape(word: str, is_first: bool) -> str:
+    """A stop word or a mark stands for itself. Of any other word only its kind is left."""
+    if any(map(str.isdigit, word)):
+        return "0"
+    if (folded := word.casefold()) in STOP_WORDS or not word[0].isalpha():
+        return folded
+    if word[0].isupper() and not is_first:
+        return "Name"
+    return "*" + next((ending for ending in _ENDINGS if folded.endswith(ending)), "")
 
 
 @lru_cache(maxsize=2_000)

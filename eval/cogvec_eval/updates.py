@@ -4,12 +4,14 @@ python -m cogvec_eval.updates FILE [--fit]
 """
 
 import json
+import random
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -21,14 +23,14 @@ from cogvec.api.attention import dry_run
 from cogvec.memory.duplicates import similar_entries
 from cogvec.recall import updates
 from cogvec.recall.features import QueryFeatures
-from cogvec.recall.news import EXAMPLES, News
+from cogvec.recall.news import WEIGHTS_FILE, Comparison, Features, Weights
 from cogvec.recall.statements import Statement
 from cogvec_indexer.chunking import PASSAGE
+from cogvec_models import DEFAULT_MODEL, Embedder, load_embedder
 
-_Sample = tuple[dict[str, float], bool, int]  # features, whether it is an update, and a weight
-
-_VAULTS = (3, 8)  # how many vaults the pairs are dealt into
-_OWN_WEIGHT = 3  # a pair's own later statement is the hard case, and the other pairs' are many
+_ROWS_A_VAULT = 90
+_SHARES = (0.8, 0.2, 0.01)  # of a vault's pairs
+_PATTERN_SCALE, _GIST_SCALE = 0.45, 4
 _FORMS = {
     "log": ("observations.md", "# Observations\n\n", "- {day}: {text}\n"),
     "daily": ("journal/{day}.md", "# {day}\n\n", "- {text}\n"),
@@ -56,7 +58,8 @@ def read_pairs(file: Path) -> list[Pair]:
 def vault_of(pairs: Sequence[Pair], with_later: bool = True) -> Iterator[Vault]:
     """A scratch vault that holds the statements."""
     files: dict[str, str] = {}
-    statements = [pair.earlier for pair in pairs] + [pair.later for pair in pairs if with_later]
+    statements = [*{str(pair.earlier): pair.earlier for pair in pairs}.values()]
+    statements += [pair.later for pair in pairs if with_later]
     for number, said in enumerate(sorted(statements, key=lambda said: said["day"])):
         path, top, entry = (part.format(number=number, **said) for part in _FORMS[said["form"]])
         files[path] = files.get(path, top) + entry
@@ -103,63 +106,110 @@ def _outcome(earlier: int, later: int) -> str:
     return "earlier leads" if 0 <= earlier < later else "later leads"
 
 
-def example(pair: Pair) -> str:
-    """The words of a pair's later statement, without those of its subject."""
-    known = Statement(pair.query).terms | Statement(pair.earlier["text"]).terms
-    return Statement(pair.later["text"]).beside(known)
+def deal(file: Path) -> list[list[Pair]]:
+    """The rows of a table of a query, an earlier statement, an update and a remark, as vaults.
 
-
-def samples(pairs: Sequence[Pair], others: Sequence[Pair]) -> Iterator[_Sample]:
-    """Each earlier statement with each later one that recall would weigh.
-
-    What sounds like news is learned from the `others`, so that its weight suits unseen text.
+    Days and forms are drawn by chance. In every other vault the days are few, so that a daily note
+    holds several statements.
     """
+    rows = [line.split("\t") for line in file.read_text("utf-8").splitlines()[1:]]
+    count, draw = -(-len(rows) // _ROWS_A_VAULT), random.Random(0)
+    vaults: list[list[Pair]] = [[] for _ in range(count)]
+
+    def said(text: str, month: int, is_busy: bool) -> dict[str, str]:
+        day = date(2025, month, 1 if is_busy else draw.randint(1, 28))
+        return {"day": str(day), "form": draw.choice(["log", *_FORMS]), "text": text}
+
+    for number, (query, text, update, remark) in enumerate(rows):
+        month, is_busy = draw.randint(1, 10), number % count % 2 == 1
+        earlier = said(text, month, is_busy)
+        for later in filter(None, (update, remark)):
+            after = said(later, draw.randint(month + 1, 12), is_busy)
+            vaults[number % count].append(Pair(query, later == update, earlier, after))
+    return vaults
+
+
+def samples(pairs: Sequence[Pair]) -> Iterator[tuple[Features, bool]]:
+    """The later passages that recall would weigh, and whether each is the earlier's update.
+
+    Parts of the vault stand for smaller ones, and for those in which nothing follows a statement.
+    """
+    draw = np.random.default_rng(0)
     with vault_of(pairs) as vault, vault.opened.read() as index:
-        catalog, model = index.catalog, vault.opened.embedder
-        if not model.lexicon:
-            raise click.ClickException("Fitting needs a model with token vectors.")
-        news = News.fit(model.lexicon, [*map(example, others)], [p.is_update for p in others])
-        passages = catalog.at(PASSAGE)
+        catalog, passages = index.catalog, index.catalog.at(PASSAGE)
         texts = {row: catalog.value("text", row) for row in np.flatnonzero(passages).tolist()}
-        for pair in pairs:
-            query = QueryFeatures(catalog, pair.query, model)
-            row = next(row for row, text in texts.items() if pair.earlier["text"] in text)
-            for later, said, features in updates.weighed(query, row, passages):
-                features["news"] = 3 * news.of(example(replace(pair, later={"text": said})))
-                is_own = pair.later["text"] in texts[later]
-                yield features, is_own and pair.is_update, _OWN_WEIGHT if is_own else 1
+
+        def row_of(said: dict[str, str]) -> int:
+            return next(row for row, text in texts.items() if said["text"] in text)
+
+        rows = np.array([(row_of(pair.earlier), row_of(pair.later)) for pair in pairs])
+        for pair, (row, later) in zip(pairs, rows.tolist(), strict=True):
+            query = QueryFeatures(catalog, pair.query, vault.opened.embedder)
+            own = [other.later["text"] for other in pairs if other.earlier == pair.earlier]
+            for share in _SHARES:
+                allowed = np.zeros_like(passages)
+                allowed[rows[draw.random(len(rows)) < share]] = True
+                allowed[later] = pair.is_update
+                if not pair.is_update:
+                    allowed[[n for n, text in texts.items() if any(o in text for o in own)]] = False
+                for _, found, features in updates.weighed(query, row, allowed):
+                    is_update = found.new.text in pair.later["text"]
+                    if is_update or not any(found.new.text in text for text in own):
+                        yield features, is_update
 
 
-def fit(pairs: Sequence[Pair]) -> dict[str, float]:
-    """The weights of `cogvec.recall.updates`, for vaults large and small."""
-    found: list[_Sample] = []
-    for count in _VAULTS:
-        for start in range(min(count, len(pairs))):
-            others = [pair for n, pair in enumerate(pairs) if n % count != start]
-            found += samples(pairs[start::count], others)
-    features, labels, shares = zip(*found, strict=True)
-    model = LogisticRegression(C=0.25, max_iter=1_000)
-    model.fit([[*each.values()] for each in features], labels, shares)
-    weights = [*model.coef_[0].tolist(), model.intercept_[0].item()]
-    return {n: round(w, 2) for n, w in zip([*features[0], "bias"], weights, strict=True)}
+def fit_subject(found: Sequence[tuple[Features, bool]]) -> dict[str, float]:
+    """The weights of the signs that two passages speak of one thing."""
+    features, labels = zip(*found, strict=True)
+    model = LogisticRegression(C=10, max_iter=1_000).fit([[*f.values()] for f in features], labels)
+    return _named(features[0], model)
+
+
+def fit_news(pairs: Sequence[Pair], model: Embedder) -> tuple[dict[str, float], list[float]]:
+    """The weights of a statement's wording, and the direction of news among the token vectors."""
+    texts = [(pair.query, pair.earlier["text"], pair.later["text"]) for pair in pairs]
+    compared = [Comparison(model, *map(Statement, each)) for each in texts]
+    wordings, gists = [each.wording() for each in compared], [each.gist() for each in compared]
+    counts = Counter(chain(*wordings))
+    names = sorted(name for name, count in counts.items() if count > 1)
+    signs = {name for name, count in counts.items() if count == len(pairs)}
+    # A column's scale sets how freely its weight may grow.
+    scales = np.array(
+        [1 if name in signs else _PATTERN_SCALE for name in names] + [_GIST_SCALE] * len(gists[0])
+    )
+    table = np.hstack([[[each.get(name, 0) for name in names] for each in wordings], gists])
+    fitted = LogisticRegression(max_iter=1_000).fit(table * scales, [p.is_update for p in pairs])
+    fitted.coef_ *= scales
+    return _named(names, fitted), fitted.coef_[0, len(names) :].round(2).tolist()
+
+
+def _named(names: Iterable[str], model: LogisticRegression) -> dict[str, float]:
+    weights = dict(zip(names, model.coef_[0].round(2).tolist(), strict=False))
+    return {"(bias)": round(model.intercept_[0].item(), 2)} | weights
+
+
+def fit(vaults: Sequence[Sequence[Pair]]) -> Weights:
+    """Both models of `cogvec.recall.news`, with the default embedding model."""
+    news, direction = fit_news([*chain(*vaults)], load_embedder(DEFAULT_MODEL))
+    subject = fit_subject([*chain(*map(samples, vaults))])
+    return Weights(subject, news, {DEFAULT_MODEL: direction})
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--fit", "is_fit", is_flag=True, help="Write news.tsv, and print the weights.")
+@click.option("--fit", "is_fit", is_flag=True, help="Fit news.json to a table, as tuning.tsv.")
 @click.option("--vaults", default=1, type=click.IntRange(1), help="Deal the pairs into so many.")
 def main(file: Path, is_fit: bool, vaults: int) -> None:
     """Count which statement of each pair in FILE leads in recall, context and the hook."""
-    pairs = read_pairs(file)
     if is_fit:
-        lines = (f"{'news' if p.is_update else 'remark'}\t{example(p)}\n" for p in pairs)
-        EXAMPLES.write_text("".join(lines), "utf-8")
-        return click.echo(json.dumps(fit(pairs), indent=4))
+        weights = json.dumps(asdict(fit(deal(file))), ensure_ascii=False)
+        WEIGHTS_FILE.write_text(weights + "\n", "utf-8")
+        return
+    pairs = read_pairs(file)
     parts = [measure(pairs[start::vaults]) for start in range(min(vaults, len(pairs)))]
     for door in parts[0]:
         total = sum((part[door] for part in parts), Counter[str]())
         click.echo(door + "".join(f"\n  {n:3} {outcome}" for outcome, n in sorted(total.items())))
-    return None
 
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ FILES = {
     "- 2025-06-01: Deploys moved to Thursdays.\n"
     "- 2025-11-20: Moved staging over to Postgres 16\n"
     "- 2025-11-21: Spent an hour on a rounding bug in the money helper.\n",
+    "decisions.md": "- 2025-03-01: Passwords must be at least 12 characters.\n"
+    "- 2025-03-02: Oleg maintains the Helm charts.\n",
+    "journal/2025-07-01.md": "Read the NIST guidance on password length.",
+    "journal/2025-07-02.md": "- Long walk.\n- Charts are Mina's responsibility from today.",
     "car.md": "- The car is at the body shop; we drive a courtesy Clio. <!-- until:2020-08-21 -->\n"
     "- We rent a zqvan camper for the summer. <!-- until:2020-08-21 --> | inject: false\n",
     "VPN setup.md": VPN,
@@ -77,6 +81,7 @@ def ask(request, vault):
     [
         ("when do we deploy billing?", "2025-06-01: Deploys moved", "2025-02-10: We deploy"),
         ("which database does staging run on now?", "Postgres 16", "MySQL 5.7"),
+        ("who maintains the Helm charts?", "Mina", "Oleg"),
     ],
 )
 def test_an_update_leads_what_it_outdates(ask, query, later, earlier):
@@ -87,6 +92,16 @@ def test_an_update_leads_what_it_outdates(ask, query, later, earlier):
 def test_a_decision_beats_a_later_remark(ask):
     assert "rounding" not in ask("how is money stored?").partition("integer cents")[0]
     assert "integer cents" in ask("how is money stored?")
+
+
+def test_a_remark_in_the_words_of_the_query_goes_below_the_rule(ask):
+    before, found, _ = ask("what is the minimum password length?").partition("12 characters")
+    assert found and "NIST" not in before
+
+
+def test_a_remark_leads_when_it_is_asked_for(vault):
+    for query in ("what did I read on password length?", "NIST guidance on passwords"):
+        assert "NIST" in vault.recall(query)[0].text
 
 
 def test_an_only_match_that_has_expired_leads_and_says_so(ask):
