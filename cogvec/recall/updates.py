@@ -21,9 +21,8 @@ from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_models import Embedder
 
-# Chances: of one subject and of news, for an update to lead; of both, to come second or to be sure.
-_SAME, _NEWS = 0.25, 0.4
-_COMES_ALONG, _SURE = 0.08, 0.6
+_SAME, _NEWS = 0.25, 0.4  # the chances of one subject, and of news, from which an update leads
+_COMES_ALONG, _SURE = 0.08, 0.6  # chances of both at once
 _REMARK, _STANDING = 0.3, 0.5  # chances of news
 
 _NEAREST, _WEIGHED, _RIVALS = 32, 6, 12
@@ -73,15 +72,19 @@ def updates_of(query: QueryFeatures, row: int, allowed: Mask) -> list[Update]:
 def standing_before(query: QueryFeatures, row: int, others: Iterable[int]) -> int | None:
     """The first of some passages to lay down, earlier, what a passage only mentions in passing."""
     catalog, model, asked = query.catalog, query.model, Statement(query.text)
-    for other in others:
-        if 0 < catalog.numbers["last_day"][other] < catalog.numbers["first_day"][row]:
-            old, new = _closest(catalog, other, asked), _closest(catalog, row, asked)
-            if (
-                old.stems & new.stems & asked.stems
-                and Comparison(model, asked, old, new).news < _REMARK
-                and Comparison(model, asked, new, old).news >= _STANDING
-            ):
-                return other if _can_be_outdated(query, row) else None
+    first, last = catalog.numbers["first_day"], catalog.numbers["last_day"]
+    earlier = [other for other in others if 0 < last[other] < first[row]]
+    if not (earlier and catalog.language.is_english and _can_be_outdated(query, row)):
+        return None
+    new = _closest(catalog, row, asked)
+    for other in earlier:
+        old = _closest(catalog, other, asked)
+        if (
+            old.stems & new.stems & asked.stems
+            and Comparison(model, asked, old, new).news < _REMARK
+            and Comparison(model, asked, new, old).news >= _STANDING
+        ):
+            return other
     return None
 
 
