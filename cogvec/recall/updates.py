@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _SAME, _NEWS = 0.25, 0.4  # the chances of one subject, and of news, from which 
 _COMES_ALONG, _SURE = 0.08, 0.6  # chances of both at once
 _REMARK, _STANDING = 0.3, 0.5  # chances of news
 
-_NEAREST, _WEIGHED, _RIVALS = 32, 6, 12
+_NEAREST, _WEIGHED, _EMBEDDED, _RIVALS = 32, 6, 2, 12  # how many passages
 _UNRELATED, _FAR_AHEAD = 0.45, 0.6  # in nearness, so that a lone candidate is not ahead for that
 _BEST_CASE = {"asked": 0.5, "lead": _FAR_AHEAD}  # of the signs that need an embedding
 _MAX_STEPS = 3
@@ -60,7 +61,7 @@ def updates_of(query: QueryFeatures, row: int, allowed: Mask) -> list[Update]:
         bar = _SURE if found else _COMES_ALONG
         later = [
             (chance(features, shipped_weights().subject), pair.news, other, pair.new.text)
-            for other, pair, features in weighed(query, row, allowed, bar)
+            for other, pair, features in islice(weighed(query, row, allowed, bar), _EMBEDDED)
         ]
         same, news, row, text = max(later, key=lambda c: c[0] * c[1], default=(0, 0, 0, ""))
         if same * news < bar:
@@ -105,18 +106,19 @@ def weighed(
 ) -> Iterator[tuple[int, Comparison, Features]]:
     """The later passages that may be news of one, each with the signs that they share a subject.
 
-    One that has no way to reach the chance `bar` is not embedded.
+    The likeliest come first. One that has no way to reach the chance `bar` is not embedded.
     """
     catalog, model, vectors = query.catalog, query.model, query.catalog.vectors
-    found, days = _nearest(query, row, allowed), catalog.numbers["first_day"]
+    found, days, hopes = _nearest(query, row, allowed), catalog.numbers["first_day"], []
     for other, pair, nearness in found:
         # A remark is no competitor, however near.
         rest = (near for n, each, near in found if n != other and each.news >= _REMARK)
         ahead = nearness - max([_UNRELATED, *rest])
         features = {"shared": pair.shared(), "ahead": min(max(ahead, 0), _FAR_AHEAD)}
         features["behind"] = max(-ahead, 0)
-        if pair.news * chance(features | _BEST_CASE, shipped_weights().subject) < bar:
-            continue
+        hope = pair.news * chance(features | _BEST_CASE, shipped_weights().subject)
+        hopes += [(hope, other, pair, features)] if hope >= bar else []
+    for _, other, pair, features in sorted(hopes, key=lambda each: -each[0]):
         # It may rather follow some other passage.
         own = _vector(model, pair.new.text)
         rivals = vectors.search(own, _RIVALS, allowed & (days > 0) & (days < days[other]))
