@@ -109,7 +109,8 @@ def weighed(
     The likeliest come first. One that has no way to reach the chance `bar` is not embedded.
     """
     catalog, model, vectors = query.catalog, query.model, query.catalog.vectors
-    found, days, hopes = _nearest(query, row, allowed), catalog.numbers["first_day"], []
+    found, days = _nearest(query, row, allowed), catalog.numbers["first_day"]
+    hopes: list[tuple[float, int, Comparison, Features]] = []
     for other, pair, nearness in found:
         # A remark is no competitor, however near.
         rest = (near for n, each, near in found if n != other and each.news >= _REMARK)
@@ -155,7 +156,7 @@ def _nearness(query: QueryFeatures, said: Statement, vector: Floats, rows: Rows)
     catalog, model = query.catalog, query.model
     by_words = tokens.in_passage(QueryFeatures(catalog, said.text, model, False), rows)
     cosines = (catalog.vectors.get(rows) @ vector).tolist()
-    return 2 * (by_words + np.array([_likeness(model, each) for each in cosines], np.float32))
+    return np.asarray(2 * (by_words + [_likeness(model, each) for each in cosines]), np.float32)
 
 
 def _likeness(model: Embedder, cosine: float) -> float:
