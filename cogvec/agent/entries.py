@@ -3,6 +3,7 @@
 import re
 
 from cogvec.recall.calibration import default_calibration
+from cogvec.recall.features import abridged
 from cogvec_indexer.chunking import Chunk
 from cogvec_indexer.dates import DateError, leading_date
 from cogvec_indexer.patterns import regex
@@ -35,7 +36,7 @@ def matching_lines(lines: list[str], query: str, chunk: Chunk, model: Embedder) 
     elif model.is_remote:  # one more request, which may fail or outlast the hook
         return list(range(len(lines)))
     else:
-        cosines = model.embed_passages(texts) @ model.embed_query(query)
+        cosines = model.embed_passages(texts) @ model.embed_query(abridged(query, model))
         is_kept = (cosines == cosines.max()).tolist()
     dropped = {n for entry, kept in zip(entries, is_kept, strict=True) if not kept for n in entry}
     return [place for place in range(len(lines)) if place not in dropped]

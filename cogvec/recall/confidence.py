@@ -84,7 +84,7 @@ class Match:
         self._unusual = np.minimum(in_text, self._in_prompts)[rarest] ** 2
         # A term in the note's path or frontmatter counts for each of its passages.
         cards = catalog.note_of[rows]
-        self._in_passage = self._held(np.stack([rows, cards])).any(axis=0)
+        self._in_passage: Mask = np.logical_or(*self._held(np.stack([rows, cards])))
         self._in_note, self._lengths = self._in_passage.copy(), catalog.lengths[rows]
         body = catalog.derive(_body_rows)
         notes = np.unique(cards[body[rows]])

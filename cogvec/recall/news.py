@@ -113,7 +113,8 @@ class _Words:
         stems = {text[:STEM] for text in texts}
         same = [t.text in texts or _SAME_STEM * (t.text[:STEM] in stems) for t in self.terms]
         alike = (self.vectors @ other.vectors.T).max(axis=1, initial=0)
-        return np.maximum(alike, np.array(same, np.float32))
+        met: Floats = np.maximum(alike, np.array(same, np.float32))
+        return met
 
     def among(self, known: frozenset[int]) -> Mask:
         """Which are of the `known` terms."""

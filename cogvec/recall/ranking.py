@@ -136,7 +136,8 @@ def rank(
         )
     ranking.add(compute("best", query, ranking.rows[:_BEST], weights), weights)
     _demote_routine(ranking, query)
-    _lift_standing(ranking, query)
+    if weights.get("passage_words") and weights.get("passage_meaning"):  # only in the blend
+        _lift_standing(ranking, query)
     return ranking
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from cogvec_indexer.formats.markdown.inline import plain
 from cogvec_indexer.formats.markdown.line_parts import split_line
+from cogvec_indexer.patterns import regex
 from cogvec_indexer.relative_dates import MONTHS, WEEKDAYS
 from cogvec_indexer.terms import STOP_WORDS, content_ids, query_terms
 from cogvec_indexer.text import sentences
@@ -14,7 +15,7 @@ from cogvec_indexer.text import sentences
 
 def _any_of(words: str) -> re.Pattern[str]:
     """Alternatives apart by white space, in which `_` is a space."""
-    return re.compile(rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})(?!\w)", re.IGNORECASE)
+    return regex(rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})(?!\w)", re.IGNORECASE)
 
 
 _CHANGE = _any_of(
@@ -52,25 +53,25 @@ _STATE = _any_of(
 )
 _CUES = {
     "change": _CHANGE,
-    "change_to": re.compile(rf"{_CHANGE.pattern}[^.;]*\b(?:to|for|with|by|until|as)\b", re.I),
+    "change_to": regex(rf"{_CHANGE.pattern}[^.;]*\b(?:to|for|with|by|until|as)\b", re.I),
     "from_now": _FROM_NOW,
     "doubt": _DOUBT,
     "episode": _EPISODE,
     "state": _STATE,
-    "instance": re.compile(r"\b(?:an?|some|two|this) (?:\w+ )?§", re.IGNORECASE),
+    "instance": regex(r"\b(?:an?|some|two|this) (?:\w+ )?§", re.IGNORECASE),
 }
-_WORD, _WORD_OR_MARK = re.compile(r"\w+"), re.compile(r"\w+|[^\w\s]")
+_WORD, _WORD_OR_MARK = regex(r"\w+"), regex(r"\w+|[^\w\s]")
 _ENDINGS = ("ed", "ing", "ly", "s")
 _NUMBER_WORDS = "two three four five six seven eight nine ten twelve fifteen twenty thirty".split()
 _VALUES = {
     "number": _any_of(rf"v?\d+(?:[.,:]\d+)*\w* {' '.join(_NUMBER_WORDS)} one single"),
     "day": _any_of(" ".join(f"{name}s?" for name in [*WEEKDAYS, "weekend", "weekday"])),
-    "month": re.compile(rf"\b(?:{'|'.join(map(str.title, MONTHS))})\b"),
+    "month": regex(rf"\b(?:{'|'.join(map(str.title, MONTHS))})\b"),
     "interval": _any_of(
         r"(?:hour|dai|night|week|fortnight|month|quarter|year)ly (?:hour|day|week|month|year)s?"
         r" minutes? seconds?"
     ),
-    "name": re.compile(
+    "name": regex(
         rf"(?<=[\w,:;] )(?!(?i:{'|'.join(WEEKDAYS + MONTHS)})s?\b)[A-Z][\w-]+|\b\w+\.[a-z]{{2,}}\b"
     ),
 }

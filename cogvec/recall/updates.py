@@ -16,10 +16,12 @@ from cogvec.recall.calibration import probes_of
 from cogvec.recall.features import QueryFeatures
 from cogvec.recall.news import Comparison, Features, chance, shipped_weights
 from cogvec.recall.signals import tokens
+from cogvec.recall.signals.vector import query_vector
 from cogvec.recall.statements import Statement, statements_in
 from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
+from cogvec_indexer.patterns import regex
 from cogvec_models import Embedder
 
 _SAME, _NEWS = 0.25, 0.4  # the chances of one subject, and of news, from which an update leads
@@ -30,14 +32,14 @@ _NEAREST, _WEIGHED, _EMBEDDED, _RIVALS = 32, 6, 2, 12  # how many passages
 _UNRELATED, _FAR_AHEAD = 0.45, 0.6  # in nearness, so that a lone candidate is not ahead for that
 _BEST_CASE = {"asked": 0.5, "lead": _FAR_AHEAD}  # of the signs that need an embedding
 _MAX_STEPS = 3
-_ABOUT_THE_PAST = re.compile(
+_ABOUT_THE_PAST = regex(
     r"\b(?:did|was|were|used to|previous(?:ly)?|originally|formerly|at first)\b"
     r"(?!.*\b(?:decid|decision|agree|settle|choo?se|pick|end up|now|current|latest))",
     re.IGNORECASE,
 )
 _TURNS = 3  # passages on each side
-_SPEAKER = re.compile(r"^[-*> ]*([A-Z][\w.]*(?: [A-Z]\w*)?)\**:", re.MULTILINE)
-_YOU = re.compile(r"\byour?\b", re.IGNORECASE)
+_SPEAKER = regex(r"^[-*> ]*([A-Z][\w.]*(?: [A-Z]\w*)?)\**:", re.MULTILINE)
+_YOU = regex(r"\byour?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def weighed(
         rows = np.append(row, rivals[rivals != row])
         back = _nearness(query, pair.new, own, rows)
         lead = float(back[0] - back[1:].max(initial=_UNRELATED))
-        features["asked"] = _likeness(model, float(model.embed_query(query.text) @ own))
+        features["asked"] = _likeness(model, float(query.derive(query_vector) @ own))
         features |= {"lead": min(max(lead, 0), _FAR_AHEAD), "rival": max(-lead, 0)}
         yield other, pair, features
 
@@ -141,7 +143,7 @@ def _nearest(query: QueryFeatures, row: int, allowed: Mask) -> list[tuple[int, C
     asked = Statement(query.text)
     old = _closest(catalog, row, asked)
     subject = Statement(f"{asked.text} {old.text}")
-    between = (vectors.get(np.array([row]))[0] + model.embed_query(query.text)) / 2
+    between = (vectors.get(np.array([row]))[0] + query.derive(query_vector)) / 2
     rows = vectors.search(between / np.linalg.norm(between), _NEAREST, later)
     nearest = zip(_nearness(query, subject, between, rows).tolist(), rows.tolist(), strict=True)
     found = (

@@ -36,11 +36,14 @@ class VaultLanguage:
         return self._read()[1]
 
     def judge(self, scanner: Scanner, afresh: bool = False) -> None:
-        """Judge the notes and remember the outcome, unless it is settled."""
-        known, is_settled = ("", False) if afresh else self._read()
+        """Judge the notes and remember the outcome, unless it is settled or they are the same."""
+        known, is_settled, judged = ("", False, 0) if afresh else self._read()
         if is_settled:
             return
-        paths = sorted(scanner.scan().digests, key=lambda path: zlib.crc32(ascii(path).encode()))
+        digests = scanner.scan().digests
+        if (notes := zlib.crc32(ascii(sorted(digests.items())).encode())) == judged:
+            return
+        paths = sorted(digests, key=lambda path: zlib.crc32(ascii(path).encode()))
         plain = [path for path in paths if format_of(path).cited_by == "line"]
         documents = [path for path in paths if format_of(path).cited_by != "line"]
         sample = plain[:_SAMPLE] + documents[: _DOCUMENTS if len(documents) > len(plain) else 0]
@@ -51,16 +54,15 @@ class VaultLanguage:
         is_foreign = counts.total() >= total * (_OVERTURNING if known else _FOREIGN)
         language = counts.most_common(1)[0][0] if is_foreign else ENGLISH
         is_settled = is_foreign or len(paths) > _FEW_NOTES or not set(sample) <= set(plain)
-        if is_settled or not known:
-            record = {"format": FORMAT, "language": language, "settled": is_settled}
-            private_folder(self._file.parent)
-            write_atomically(self._file, json.dumps(record).encode())
+        record = {"format": FORMAT, "language": language, "settled": is_settled, "notes": notes}
+        private_folder(self._file.parent)
+        write_atomically(self._file, json.dumps(record).encode())
 
-    def _read(self) -> tuple[str, bool]:
+    def _read(self) -> tuple[str, bool, int]:
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
             record = json.loads(self._file.read_bytes())
-            return str(record["language"]), bool(record["settled"])
-        return "", False
+            return str(record["language"]), bool(record["settled"]), record.get("notes", 0)
+        return "", False, 0
 
 
 def _texts(root: Path, paths: list[str]) -> Iterator[str]:

@@ -34,7 +34,7 @@ def cosines(query: QueryFeatures, rows: Rows) -> Floats:
     for above in (catalog.section_of, catalog.note_of):
         rows = np.where(catalog.vectors.ready[rows], rows, above[rows])
     distinct, places = np.unique(rows, return_inverse=True)  # many passages share a note
-    found: Floats = (catalog.vectors.get(distinct) @ query.derive(_vector))[places]
+    found: Floats = (catalog.vectors.get(distinct) @ query.derive(query_vector))[places]
     return found
 
 
@@ -50,7 +50,8 @@ def z_scores(level: int, query: QueryFeatures, rows: Rows) -> Floats:
 
 def candidates(query: QueryFeatures, allowed: Mask, count: int) -> list[Rows]:
     """The nearest passages, and those without a vector whose section or note is near."""
-    catalog, vector, search = query.catalog, query.derive(_vector), query.catalog.vectors.search
+    catalog, search = query.catalog, query.catalog.vectors.search
+    vector = query.derive(query_vector)
     found, waiting = [search(vector, count, allowed)], catalog.pending()
     if len(waiting := waiting[allowed[waiting]]):
         above = np.stack([catalog.section_of[waiting], catalog.note_of[waiting]])
@@ -61,8 +62,8 @@ def candidates(query: QueryFeatures, allowed: Mask, count: int) -> list[Rows]:
     return found
 
 
-def _vector(query: QueryFeatures) -> Floats:
-    """A typo may be put right by a word of withheld text, which an endpoint must not get."""
+def query_vector(query: QueryFeatures) -> Floats:
+    """Of the corrected query, but not for an endpoint: a correction may be withheld text."""
     model = query.model
     text = query.text if model.is_remote else query.derive(QueryWords).text
     return model.embed_query(abridged(text, model) if query.is_prompt else text)
@@ -73,7 +74,7 @@ def _scales(query: QueryFeatures) -> list[tuple[float, float]]:
     samples = query.catalog.derive_with_vectors(_samples)
     return [
         (float(c.mean()), max(float(c.std()), _MIN_SPREAD)) if len(c) else (0.0, 1.0)
-        for c in (sample @ query.derive(_vector) for sample in samples)
+        for c in (sample @ query.derive(query_vector) for sample in samples)
     ]
 
 
