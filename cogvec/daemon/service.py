@@ -14,6 +14,7 @@ from cogvec.bootstrap.errors import record_error
 from cogvec.daemon.activity import Activity
 from cogvec.daemon.background import warm_caches
 from cogvec.daemon.vaults import Vaults
+from cogvec.recall.hits import Hit
 from cogvec.workspace.attachments import gather, served_vaults
 from cogvec.workspace.config import load_user_config
 from cogvec.workspace.embedding.models import load_model
@@ -27,7 +28,6 @@ from cogvec_models import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from cogvec.attention.router import Router
-    from cogvec.recall.hits import Hit
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class RecallAnswer:
     """What `cogvec recall --json` prints."""
 
     query: str
-    hits: "list[Hit]"
+    hits: list[Hit]
     complete: bool
     notices: list[str]
 
