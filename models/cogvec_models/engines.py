@@ -1,6 +1,9 @@
 """The two ways to run a compiled model: onnxruntime here, or the original in a child."""
 
+import contextlib
 import os
+import sys
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +27,12 @@ Item = TypeVar("Item")
 MAX_WORKERS = 16
 # Far past any window. Tokenizing megabytes only to drop them would take seconds.
 MAX_CHARACTERS = 20_000
+
+_opening = threading.Lock()
+if sys.platform != "win32":  # a child would wait for ever on a load that it has no thread for
+    os.register_at_fork(
+        before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_opening.release
+    )
 
 
 class Engine(Protocol):
@@ -82,10 +91,8 @@ class OnnxEngine:
 
         self._folder = folder
         self._manifest = manifest
-        # The graph loads on another core, while the caller goes on to load its index.
-        beside = ThreadPoolExecutor(1, "cogvec-model")
-        self._session = beside.submit(lambda: open_session(folder / GRAPH, _int8_overflows(folder)))
-        beside.shutdown(wait=False)
+        self._opened: Any = None
+        threading.Thread(target=self._preload, name="cogvec-model").start()
         try:
             self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         except Exception as error:  # it has no base class of its own
@@ -120,10 +127,21 @@ class OnnxEngine:
             tokens = self.tokenizer.encode(prompt + one[0], one[1])
         # Without special tokens, an empty text would leave the model nothing to read.
         columns = {"input_ids": tokens.ids or [0], "token_type_ids": tokens.type_ids or [0]}
-        session = self._session.result()
+        session = self._opened or self._open()
         feed = {one.name: np.array([columns[one.name]], np.int64) for one in session.get_inputs()}
         output: Floats = session.run(None, feed)[0]
         return output
+
+    def _preload(self) -> None:
+        """Load the graph on another core, while the caller goes on to load its index."""
+        with contextlib.suppress(Exception):  # a run tries again, and names the cause
+            self._open()
+
+    def _open(self) -> Any:
+        with _opening:
+            folder = self._folder
+            self._opened = self._opened or open_session(folder / GRAPH, _int8_overflows(folder))
+        return self._opened
 
     def _failure(self, error: Exception) -> ModelError:
         return ModelError(

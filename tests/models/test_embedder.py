@@ -1,3 +1,4 @@
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogvec_models import DEFAULT_MODEL, ModelError, load_embedder, load_reranker
+from cogvec_models import DEFAULT_MODEL, ModelError, engines, load_embedder, load_reranker
+from cogvec_models.manifest import Manifest
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +110,28 @@ def test_a_compiled_model_needs_no_torch_network_or_download(embedder, python, t
     )
     assert process.communicate() == (f"{embedder.fingerprint} 1\n", "")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_graph_that_failed_to_load_is_tried_again(embedder, monkeypatch):
+    def fail(*_):
+        raise MemoryError("bad_alloc")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(engines, "open_session", fail)
+        engine = engines.OnnxEngine(embedder.folder, Manifest.read(embedder.folder))
+        with pytest.raises(ModelError, match="bad_alloc"):
+            engine.run("query", ["a"])
+    assert engine.run("query", ["a"]).shape == (1, embedder.dimension)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_that_forks_while_the_graph_loads_can_embed(embedder, python):
+    process = python(
+        "import os, signal; embedder = load_embedder()\n"
+        "if os.fork(): os.wait()\n"
+        "else: signal.alarm(60); print(len(embedder.embed_query('a')), flush=True); os._exit(0)"
+    )
+    assert process.communicate()[0] == f"{embedder.dimension}\n"
 
 
 def test_reranker_gives_raw_logits():
