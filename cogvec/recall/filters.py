@@ -85,8 +85,7 @@ class Filters:
             allowed &= (days["first_day"] > 0) & (days["first_day"] <= self.until)
         if self.as_of:
             start = np.where(days["valid_from"], days["valid_from"], days["first_day"])
-            is_plan = having(catalog, "kind", ("event", "entity").__contains__)
-            allowed &= (start <= self.as_of) | is_plan  # their dates say nothing of when we knew
+            allowed &= (start <= self.as_of) | ~written_dates(catalog)
         return allowed
 
     def holding(self, catalog: Catalog) -> Mask:
@@ -120,6 +119,11 @@ class Column:
             return passing.take(self._codes)
         mask[self._rows[passing.take(self._codes)]] = True
         return mask
+
+
+def written_dates(catalog: Catalog) -> Mask:
+    """The rows whose date tells when we knew. An event's is its day, an entity's a last contact."""
+    return ~having(catalog, "kind", ("event", "entity").__contains__)
 
 
 def having(catalog: Catalog, column: str, test: Callable[[str], bool]) -> Mask:

@@ -14,6 +14,7 @@ import numpy as np
 
 from cogvec.recall.calibration import probes_of
 from cogvec.recall.features import QueryFeatures
+from cogvec.recall.filters import written_dates
 from cogvec.recall.news import Comparison, Features, chance, shipped_weights
 from cogvec.recall.signals import tokens
 from cogvec.recall.signals.vector import query_vector
@@ -26,6 +27,7 @@ from cogvec_models import Embedder
 
 _SAME, _NEWS = 0.25, 0.4  # the chances of one subject, and of news, from which an update leads
 _COMES_ALONG, _SURE = 0.08, 0.6  # chances of both at once
+_OFFERED = 0.35  # the chance of one subject. Any new entry sounds like news, so that tells little.
 _REMARK, _STANDING = 0.3, 0.5  # chances of news
 
 _NEAREST, _WEIGHED, _EMBEDDED, _RIVALS = 32, 6, 2, 12  # how many passages
@@ -79,6 +81,8 @@ def standing_before(query: QueryFeatures, row: int, others: Iterable[int]) -> in
     earlier = [other for other in others if 0 < last[other] < first[row]]
     if not (earlier and catalog.language.is_english and _can_be_outdated(query, row)):
         return None
+    if not written_dates(catalog)[row]:
+        return None
     new = _closest(catalog, row, asked)
     for other in earlier:
         old = _closest(catalog, other, asked)
@@ -100,7 +104,8 @@ def may_update(model: Embedder, earlier: str, later: str, place: int) -> bool:
     pair = Comparison(model, old, old, Statement(later))
     likeness = _likeness(model, float(_vector(model, earlier) @ _vector(model, later)))
     features = {"shared": pair.shared(), "asked": likeness, "ahead": _FAR_AHEAD / 3 * (not place)}
-    return chance(features, shipped_weights().subject) * pair.news >= _COMES_ALONG
+    same = chance(features, shipped_weights().subject)
+    return same >= _OFFERED and same * pair.news >= _COMES_ALONG
 
 
 def weighed(
@@ -186,7 +191,7 @@ def _is_dialogue(catalog: Catalog, row: int) -> bool:
 def _later_than(catalog: Catalog, row: int) -> Mask:
     """Within one day of a log, a later entry stands further down."""
     first, last = catalog.numbers["first_day"], catalog.numbers["last_day"]
-    later: Mask = first > last[row]
+    later: Mask = (first > last[row]) & written_dates(catalog)
     if catalog.value("kind", row) == "observation":
         below = slice(row + 1, catalog.notes[catalog.value("path", row)].stop)
         later[below] |= first[below] == first[row]

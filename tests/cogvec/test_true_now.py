@@ -172,6 +172,22 @@ def test_remember_offers_the_earlier_entry_and_links(vault):
     assert kept.links == ["runbook.md"]
 
 
+def test_remember_offers_no_entry_on_another_subject(write):
+    old = "- 2025-04-28: The suite goes red when it runs across midnight.\n"
+    with Vault.init(write({"observations.md": old})) as vault:
+        assert vault.remember("Staging resets every Sunday night").similar == []
+
+
+def test_an_event_updates_nothing_since_its_date_is_not_when_it_was_written(write):
+    files = {
+        "facts.md": "- home address: Rua do Bonfim 212, Porto | from:2025-01-01 | until:2025-08-31",
+        "events.md": "- house-move | 2025-08-25..2025-08-31 | Moved from Bonfim to the flat in Foz",
+    }
+    with Vault.init(write(files)) as vault:
+        first = vault.recall("home address", as_of="2025-06-01")[0]
+    assert (first.path, first.updated_by) == ("facts.md", None)
+
+
 def test_notes_that_share_one_paragraph_are_no_copies_of_each_other(write):
     shared = "To connect to the VPN, install the client and sign in with your work account."
     files = {
