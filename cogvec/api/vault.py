@@ -41,7 +41,7 @@ from cogvec.workspace.home import Home
 from cogvec.workspace.links import Graph, Links, names_in, on_own_lines
 from cogvec.workspace.locate import Place, locate_vault
 from cogvec.workspace.project import Project
-from cogvec.workspace.reading import Excerpt, find_note, read_excerpt
+from cogvec.workspace.reading import Excerpt, find_note, read_excerpt, split_citation
 from cogvec.workspace.servers import SCHEME, servers_of
 from cogvec.workspace.users import User, user_ids
 from cogvec.workspace.vault import OpenVault, translate_errors
@@ -408,13 +408,16 @@ class Vault:
 
     @translate_errors()
     def show(self, path: str, level: int = 2) -> Excerpt:
-        """The summary (0), outline (1) or text (2) of `PATH` or `PATH#Section`."""
+        """The summary (0), outline (1) or text (2) of `PATH`, `PATH#Section` or `PATH:3-7`."""
         asked = requests.Show.check(path=path, level=level)
-        if asked.path.startswith(SCHEME):
-            return remote_excerpt(servers_of(self._vault), asked.path, asked.level)
-        with self._vault.read("text") as index:
-            excerpt = read_excerpt(index.catalog, self.root, asked.path, asked.level)
-        return replace(excerpt, path=self._vault.cited(excerpt.path))
+        target, lines = split_citation(asked.path)
+        if target.startswith(SCHEME):
+            excerpt = remote_excerpt(servers_of(self._vault), target, asked.level)
+        else:
+            with self._vault.read("text") as index:
+                excerpt = read_excerpt(index.catalog, self.root, target, asked.level)
+            excerpt = replace(excerpt, path=self._vault.cited(excerpt.path))
+        return excerpt.within(*lines) if lines else excerpt
 
     @translate_errors()
     def links(self, path: str) -> Links:

@@ -20,6 +20,7 @@ from cogvec_indexer.reading import locator_of
 from cogvec_indexer.text import slug
 
 _NUMBERED = regex(r"(page|cell)[= -]?(\d{1,9})(?:-(\d{1,9}))?")
+_CITATION = regex(r"([^#]+\.\w+):(\d{1,9})(?:-(\d{1,9}))?")
 _HEADING = ("depth", "heading", "start_line", "end_line")
 
 
@@ -60,6 +61,22 @@ class Excerpt:
     outline: list[Heading]
     locator: str | None = None
     """As that of a hit."""
+
+    def within(self, first: int, last: int) -> "Excerpt":
+        """A note's text, cut to some lines. Its summary and outline stay whole."""
+        if self.level != PASSAGE:
+            return self
+        if not self.start_line <= first <= (end := min(last, self.end_line)):
+            raise CogvecError(f"{self.path} has lines {self.start_line}-{self.end_line} only.")
+        lines = self.text.split("\n")[first - self.start_line : end - self.start_line + 1]
+        return replace(self, start_line=first, end_line=end, text="\n".join(lines))
+
+
+def split_citation(cited: str) -> tuple[str, tuple[int, int] | None]:
+    """The note and the lines of `PATH:3` or `PATH:3-7`. A heading may end in a time, as `9:30`."""
+    if not (found := _CITATION.fullmatch(cited)):
+        return cited, None
+    return found[1], (int(found[2]), int(found[3] or found[2]))
 
 
 def find_note(catalog: Catalog, root: Path, name: str) -> str:

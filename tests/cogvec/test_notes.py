@@ -22,6 +22,10 @@ def vault(write, tmp_path):
 def test_show_at_each_level(vault):
     assert vault.show("work/db.md", 0).text == "Our database"
     assert vault.show("db#backups", 1).text == "## Backups (9-16)\n### Off site (13-16)"
+    assert vault.show("work/db.md:13-15").text == "### Off site\n\nWeekly."
+    assert vault.show("work/db.md:15").start_line == 15
+    with pytest.raises(CogvecError, match="lines 1-"):
+        vault.show("work/db.md:900")
     assert vault.show("PG#off-site").text == "### Off site\n\nWeekly.\n"
     assert vault.show(vault.root / "home/ops.md").text == "Water the tomatoes."
 

@@ -271,6 +271,8 @@ def test_an_attached_server_is_searched_with_the_local_vault(team, home, write):
     paths = [hit.path for hit in vault.recall(QUESTION)]
     assert paths[0] == cited and "own.md" in paths and "payroll" not in str(paths)
     assert "Sunday" in vault.show(cited).text
+    lines = vault.show(cited).text.split("\n")
+    assert vault.show(f"{cited}:{len(lines)}").text == lines[-1]
     assert team.url in Doctor().check_servers()
     assert f"[{cited}:1" in vault.context(QUESTION)
     with closing(Service(Home.locate(), Activity())) as service:
