@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cogvec.http.errors import error_response
 from cogvec.http.scope import AccessScope
 
-_MISSING = "Metrics need an extra. In cogvec's clone, run: pip install '.[metrics]'"
+_MISSING = "Metrics need an extra. In cogvec's clone, install '.[metrics]' with uv or pip."
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 

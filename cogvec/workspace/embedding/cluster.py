@@ -43,7 +43,9 @@ class Cluster:
 
     def __init__(self, vault: OpenVault, address: str, progress: Progress | None) -> None:
         if not find_spec("ray"):
-            raise CogvecError("--ray needs Ray. In cogvec's clone, run: pip install '.[ray]'")
+            raise CogvecError(
+                "--ray needs Ray. In cogvec's clone, install '.[ray]' with uv or pip."
+            )
         if is_endpoint(vault.model):
             raise CogvecError("--ray runs a model on the workers, and this one is an endpoint.")
         self._vault, self._progress = vault, progress
