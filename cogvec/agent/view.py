@@ -15,7 +15,7 @@ from cogvec.bootstrap.hosts import HOSTS
 from cogvec.recall.cite import place_of, to_hit
 from cogvec.recall.features import QueryFeatures
 from cogvec.recall.filters import Column, Filters, in_domain
-from cogvec.recall.hits import NAMED_COPIES, Hit, Hits
+from cogvec.recall.hits import NAMED_COPIES, Hit, Hits, path_of
 from cogvec.recall.ranking import Ranking, expired_match, rank
 from cogvec.recall.search import Request, search
 from cogvec.recall.signals import weights_for
@@ -278,7 +278,7 @@ class AgentView:
         return not self.domains or any(in_domain(self.catalog, name)[card] for name in self.domains)
 
     def _has_place(self, place: str) -> bool:
-        return bool(self._span(place.rpartition(":")[0]))
+        return bool(self._span(path_of(place)))
 
     def _shows(self, row: int) -> bool:
         return bool(self.allowed[row]) and row in self._span(self.catalog.value("path", row))

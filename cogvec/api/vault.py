@@ -187,7 +187,9 @@ class Vault:
             cluster = Cluster(vault, ray, progress)
         counts, embedded, fetched, notices = vault.index_all(progress, rebuild, cluster)
         prepare_profiles(vault)
-        published = publishing.publish(vault, store, progress) if publish and store else 0
+        published = 0
+        if publish and store:  # which makes the store if there was none, or names what is wrong
+            published, notices = publishing.publish(vault, store, progress), []
         notices += publishing.unpublish(vault)
         with vault.read() as index:
             sizes = count(index.catalog, CARD), count(index.catalog, PASSAGE)

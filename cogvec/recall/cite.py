@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogvec.recall.hits import Hit
+from cogvec.recall.hits import Hit, citation
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.chunking import PASSAGE, Chunk
 from cogvec_indexer.formats.markdown.inline import plain
+from cogvec_indexer.formats.registry import format_of
 from cogvec_indexer.patterns import regex
 from cogvec_indexer.reading import locator_of
 from cogvec_indexer.terms import content_ids, query_terms, term_ids
@@ -76,8 +77,11 @@ def ref_in(catalog: Catalog, chunk: Chunk) -> str:
 
 
 def place_of(catalog: Catalog, row: int) -> str:
-    """`path:line`."""
-    return f"{catalog.value('path', row)}:{catalog.value('start_line', row)}"
+    """`path:line`, or a document with its page or cell. A heading may be withheld from an agent."""
+    path, line = catalog.value("path", row), catalog.value("start_line", row)
+    if (unit := format_of(path).cited_by) == "line":
+        return f"{path}:{line}"
+    return path if unit == "heading" else citation(path, line, line, locator_of(catalog.chunk(row)))
 
 
 def line_offsets(text: str, passage: str) -> list[int]:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
+from cogvec_indexer.patterns import regex
+
 MAX_QUERY_CHARS = 10_000
 WEAK = 0.25  # below this confidence, a hit is probably beside the point
 _LEADING = 3
 NAMED_COPIES = 3
+_WITHIN_FILE = regex(r"(?::\d+|#(?:page|cell)=\d+)\Z")
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,16 @@ class Hit:
     until: str | None = None
     """The last day on which it holds."""
     copies: list[str] = field(default_factory=list, hash=False)
-    """The `path:line` of each copy or near copy that this stands for."""
+    """The place of each copy or near copy that this stands for: `path:line`, or a document's path
+    with any page or cell."""
     updated_by: str | None = None
-    """The `path:line` of a later passage that seems to update this one."""
+    """The place of a later passage that seems to update this one."""
 
     def placed(self, cite: Callable[[str], str]) -> "Hit":
         """The same, with each path in it as `cite` spells it."""
 
         def place(written: str) -> str:
-            path, _, line = written.rpartition(":")
-            return f"{cite(path)}:{line}"
+            return cite(path := path_of(written)) + written.removeprefix(path)
 
         copies, later = list(map(place, self.copies)), self.updated_by and place(self.updated_by)
         return replace(self, path=cite(self.path), copies=copies, updated_by=later)
@@ -77,6 +80,11 @@ def citation(path: str, first: int, last: int, locator: str | None = None) -> st
     if locator is not None:
         return f"{path}#{locator}" if locator else path
     return f"{path}:{first}-{last}" if last > first else f"{path}:{first}"
+
+
+def path_of(place: str) -> str:
+    """The note in the place of a copy or an update."""
+    return _WITHIN_FILE.sub("", place)
 
 
 def is_weak(hits: Sequence[Hit]) -> bool:

@@ -200,3 +200,12 @@ def test_a_reader_that_cannot_start_is_not_said_to_lack_memory(tmp_path, monkeyp
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with pytest.raises(SkippedError, match=r"exit code 1: ImportError: a broken install$"):
         format_of("a.pdf").extract(pdf(GLAZE))
+
+
+def test_a_copy_in_a_document_is_cited_by_its_page(write):
+    copy = pdf("The kiln stands in the shed.", GLAZE)
+    with Vault.init(write({"a.pdf": copy, "a copy.pdf": copy})) as vault:
+        hit = vault.recall("celadon glaze")[0]
+        assert hit.copies == ["a copy.pdf#page=2"]
+        assert hit.placed("x/".__add__).copies == ["x/a copy.pdf#page=2"]
+        assert "a copy.pdf#page=2" in vault.context("how is celadon glaze fired?")

@@ -44,7 +44,7 @@ def held(shared, vectors):
 
 def test_nothing_private_is_published(shared, write):
     vault = Vault.open(write(MIXED))
-    vault.index(publish=True)
+    assert not vault.index(publish=True).notices
     vectors = vectors_by_text(vault)
     assert held(shared, vectors) == {text for text in vectors if "zebra" not in text.lower()}
     assert not any(b"Tuesdays" in data for data in contents(shared).values())
