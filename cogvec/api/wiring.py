@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from cogvec.attention.events import Advisor
 from cogvec.conversations.ingest import Archivist, erase_quotes
-from cogvec.memory.forget import Eraser
 from cogvec.recall.calibration import Calibration
 from cogvec.recall.ranking import Boost
 from cogvec.schemas.firing import member_rows
@@ -16,9 +15,10 @@ from cogvec.workspace.vault import OpenVault
 if TYPE_CHECKING:
     from cogvec.attention.remote import Responder
     from cogvec.attention.router import Router
+    from cogvec.memory.forget import Eraser
 
 BOOSTS: dict[str, Boost] = {"schema": member_rows}
-ERASERS: list[Eraser] = [erase_quotes]
+ERASERS: "list[Eraser]" = [erase_quotes]
 
 
 def make_router(

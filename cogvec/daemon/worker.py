@@ -84,6 +84,7 @@ class IndexWorker:
                 self.embedded = None
             if self.is_behind:
                 self._on_read()
-                vault.review_language()
+                if count:  # opening the vault has just done so
+                    vault.review_language()
             if not count:
                 log.info("Serving %s with %s.", vault.root, vault.embedder.name)

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 from cogvec.bootstrap.paths import daemon_file, home_folder, make_daemon_folder
 from cogvec.hook.client import Client, DaemonError, surroundings
@@ -55,16 +54,17 @@ def _spawn() -> "subprocess.Popen[bytes]":
         # With DETACHED_PROCESS, a virtualenv's python.exe would open a console for its child.
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     make_daemon_folder()
-    log = Path(daemon_file("daemon.log"))
-    log.touch(0o600)
-    # The daemon rotates its log, but one that keeps failing to start never gets to.
-    with log.open("wb" if log.stat().st_size > 2 * MAX_LOG_BYTES else "ab") as output:
+    log = daemon_file("daemon.log")
+    with open(log, "ab", opener=lambda path, mode: os.open(path, mode, 0o600)) as output:
+        # The daemon rotates its log, but one that keeps failing to start never gets to.
+        if output.tell() > 2 * MAX_LOG_BYTES:
+            output.truncate(0)
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "cogvec.resident"],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            cwd=log.anchor,
+            cwd=os.path.splitdrive(log)[0] + os.sep,
             env=environment,
             start_new_session=True,
             creationflags=flags,

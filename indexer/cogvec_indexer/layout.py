@@ -4,9 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-import yaml
-
-from cogvec_indexer.formats.markdown.frontmatter import PlainLoader, read_header
+from cogvec_indexer.formats.markdown.frontmatter import read_header
 from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import split_lines
 
@@ -111,11 +109,13 @@ def _as_typed(text: str) -> str:
 
 def _load(text: str) -> object:
     """YAML forbids tabs, and only the indentation around them tells how wide they were meant."""
+    from cogvec_indexer import plain_yaml
+
     causes = []
     for spaced in dict.fromkeys(text.expandtabs(width) for width in _TAB_WIDTHS):
         try:
-            return yaml.load(spaced, PlainLoader)
-        except (yaml.YAMLError, RecursionError, OverflowError) as error:
+            return plain_yaml.load(spaced)
+        except (plain_yaml.YAMLError, RecursionError, OverflowError) as error:
             mark = getattr(error, "problem_mark", None)
             cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error)
             causes.append(" ".join(cause.split()))

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile, islice, takewhile
 
-import yaml
-
 from cogvec_indexer.formats.markdown.conflicts import find_conflicts, marker_lines
 from cogvec_indexer.formats.markdown.inline import without_comments, without_struck
 from cogvec_indexer.patterns import regex
@@ -16,11 +14,11 @@ from cogvec_indexer.patterns import regex
 MAX_FRONTMATTER_CHARS = 65_536
 NO = r"(?:false|no|off|never|0)\b"  # how a value that switches something off begins
 _MAX_VALUES = 100
-_MAX_BRACKETS = 20
+MAX_BRACKETS = 20
 _MAX_EXPANDED_CHARS = 4 * MAX_FRONTMATTER_CHARS
 
 _L0 = regex(r"\s*<!--\s*L0\s*:((?:(?!-->).)*)-->(?:\s*<!--.*-->|\s*%%.*%%)?\s*", re.I)
-_NULLS = ("~", "null", "Null", "NULL")
+NULLS = ("~", "null", "Null", "NULL")
 _PLACEHOLDER = "null|nil|none|none yet|not yet|nothing|false|no|off|n/?a|0|tb[acd]|to ?do|unknown"
 _NOTHING = regex(rf"[\W_]*+(?:(?:{_PLACEHOLDER})[\W_]*)?", re.IGNORECASE)
 _YAML_COMMENT = regex(r"""(?:^|(?<=[\s\[,]))("(?:[^"\\]|\\.)*"|'[^']*')|(?:^|\s)#.*""")
@@ -29,23 +27,6 @@ _TOML_TABLES = ("taxonomies", "params", "extra", "cogvec")  # where Zola and Hug
 _ALIASES = ("aliases", "alias")
 _ITEM = regex(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
 _PAIR = regex(r"([^\W\d][\w .-]{0,60}):(?:\s+(.*))?")
-
-
-class PlainLoader(yaml.BaseLoader):
-    """A YAML loader that builds no objects, and keeps `no`, `1.10` and dates as they were typed."""
-
-    def fetch_flow_collection_start(self, TokenClass: type) -> None:
-        """Each token costs the scanner a look at every bracket that is open."""
-        if self.flow_level >= _MAX_BRACKETS:
-            raise RecursionError("nested too deeply")
-        super().fetch_flow_collection_start(TokenClass)
-
-    def construct_scalar(self, node: yaml.ScalarNode) -> str:
-        """A null is empty. An escape may give half a surrogate pair, which no store would take."""
-        if node.style is None and node.value in _NULLS:
-            return ""
-        text = str(super().construct_scalar(node))
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 @dataclass
@@ -152,9 +133,12 @@ def _frontmatter(lines: list[str], start: int) -> Header:
     if sum(map(len, block)) > MAX_FRONTMATTER_CHARS:
         problem = f"frontmatter is over {MAX_FRONTMATTER_CHARS:,} characters; read as text"
         return Header(_by_line(block[:_MAX_VALUES]), 0, problem, end + 1)
+    from cogvec_indexer import plain_yaml
+
     try:
-        return Header(_by_yaml(block), end + 1, extent=end + 1)
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
+        loaded = plain_yaml.load("\n".join(map(_quote_summary, block)))
+        return Header(_yaml_values(loaded, block), end + 1, extent=end + 1)
+    except (plain_yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {start + 2 + mark.line}" if mark else ""
         cause = "nested too deeply" if isinstance(error, RecursionError) else error
@@ -175,7 +159,7 @@ def _toml(lines: list[str], start: int) -> Header:
         if len(block) > MAX_FRONTMATTER_CHARS:
             length = 0
             raise ValueError(f"it is over {MAX_FRONTMATTER_CHARS:,} characters")
-        if re.search(rf"(?m)^(?:[^.=\n]*+\.){{{_MAX_BRACKETS}}}[^=\n]*+(?:=|(?<=\])$)", block):
+        if re.search(rf"(?m)^(?:[^.=\n]*+\.){{{MAX_BRACKETS}}}[^=\n]*+(?:=|(?<=\])$)", block):
             raise RecursionError  # the parser's time grows with the square of a key's parts
         header = Header(_by_toml(block), length, extent=length)
     except (ValueError, RecursionError) as error:
@@ -212,8 +196,7 @@ def _opens_with_key(block: list[str]) -> bool:
     return bool(re.match(r"""\s{0,3}["']?[^\s:][^:]{0,60}:""", opening))
 
 
-def _by_yaml(block: list[str]) -> dict[str, list[str]]:
-    loaded = yaml.load("\n".join(map(_quote_summary, block)), PlainLoader)
+def _yaml_values(loaded: object, block: list[str]) -> dict[str, list[str]]:
     if not isinstance(loaded, dict):
         raise ValueError("expected `key: value` lines")
     values, size = {}, 0
@@ -261,7 +244,7 @@ def _by_line(block: list[str]) -> dict[str, list[str]]:
         if (match := _PAIR.fullmatch(line.rstrip())) and (value := match[2]):
             is_list = value.startswith("[") or match[1].casefold() in _ALIASES
             items = _ITEM.findall(value.strip("[]")) if is_list else [value]
-            texts = [item.strip(" \"'") for item in items if item.strip() not in _NULLS]
+            texts = [item.strip(" \"'") for item in items if item.strip() not in NULLS]
             values[match[1].strip().casefold()] = _strings(texts)
     return values
 
