@@ -21,6 +21,7 @@ from cogvec_indexer.catalog.postings import Rows
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_indexer.patterns import regex
+from cogvec_indexer.storage.lance import vector_key
 from cogvec_models import Embedder
 
 _MAX_MEMBERS = 12  # more say little more, and their words would match any prompt
@@ -37,14 +38,16 @@ class _Passages:
 
     def __init__(self, catalog: Catalog, filters: Filters) -> None:
         self.usable: Mask = visible_rows(catalog, filters) & catalog.vectors.ready
-        self._texts: dict[str, set[str]] = {}
+        self._texts: dict[str, set[int]] = {}
 
-    def has(self, catalog: Catalog, path: str, text: str) -> bool:
+    def has(self, catalog: Catalog, path: str, key: int) -> bool:
+        """Whether a note has a usable passage whose text has this `vector_key`."""
         if path not in self._texts:
             span = catalog.notes.get(path, range(0))
             texts = catalog.table["text"].slice(span.start, len(span))
-            self._texts[path] = set(texts.filter(self.usable[span.start : span.stop]).to_pylist())
-        return text in self._texts[path]
+            usable = texts.filter(self.usable[span.start : span.stop]).to_pylist()
+            self._texts[path] = set(map(vector_key, usable))
+        return key in self._texts[path]
 
 
 def profile_of(
@@ -92,13 +95,13 @@ def rebuild_profile(
     """Build and cache a profile. This notices a member that has grown, or was lost and is back."""
     catalog, today = schema_set.catalog, datetime.date.today().toordinal()
     members: list[tuple[str, Floats]] = []
-    sources: dict[tuple[str, str], bool] = {}
+    sources: dict[tuple[str, int], bool] = {}
     held = schema_set.members_of(document)
     for unit in held.units:
         passages, path = _passages_for(catalog, document), unit.member.path
         texts = catalog.table["text"].slice(unit.rows[0], unit.rows[-1] - unit.rows[0] + 1)
-        for text in texts.take(np.array(unit.rows) - unit.rows[0]).to_pylist():
-            sources[path, text] = passages.has(catalog, path, text)
+        for key in map(vector_key, texts.take(np.array(unit.rows) - unit.rows[0]).to_pylist()):
+            sources[path, key] = passages.has(catalog, path, key)
         usable = [row for row in unit.rows if passages.usable[row]][:_MAX_PASSAGES]
         if rows := [row for row in usable if _is_clean(catalog, row, today)]:
             opening = catalog.chunk(rows[0]).visible[:_OPENING_CHARS]
@@ -108,7 +111,7 @@ def rebuild_profile(
     profile = build_profile(model, document.name, summary, document.examples, members)
     growing = {unit.member.path for unit in held.units if unit.member.scope != "entry"}
     sizes = {path: len(catalog.notes[path]) for path in growing}
-    is_whole = not held.lost and all(sources.values())
+    is_whole = not held.lost
     schema_set.memo.profiles[document] = KnownProfile(profile, sources, sizes, is_whole)
     schema_set.memo.is_saved &= not is_whole
     return profile

@@ -23,12 +23,12 @@ class KnownProfile:
     """A profile, and what it was built from."""
 
     profile: Profile
-    sources: dict[tuple[str, str], bool]
-    """The path and text of each passage of its members, and whether that was usable."""
+    sources: dict[tuple[str, int], bool]
+    """The path and the hash of each passage of its members, and whether that was usable."""
     sizes: dict[str, int]
     """The rows of each note in which a member could grow."""
     is_whole: bool
-    """Every member was there and usable, so none of its text is gone or withheld unnoticed."""
+    """Every member was there. Else the next process must look whether one is back."""
 
 
 @dataclass(frozen=True)
