@@ -1,5 +1,6 @@
 """Vectors: the speed of embedding, and vector search against an exact scan."""
 
+import itertools
 import multiprocessing
 import random
 import textwrap
@@ -27,6 +28,7 @@ SHORTEST, LONGEST = 400, 700
 
 _QUERIES, _QUERY_WORDS = 50, 10
 _ROUNDS = 3
+_NUMBERS = itertools.count()
 
 _Round = tuple[Any, float, float]  # unit vectors, passages a second, milliseconds a query
 _TOP = 10
@@ -77,7 +79,8 @@ def _time(
     vectors = embed_passages(texts)
     speed = len(texts) / (time.perf_counter() - start)
     queries = (" ".join(text.split()[:_QUERY_WORDS]) for text in texts[:_QUERIES])
-    wait = median(milliseconds(embed_query, query) for query in queries)
+    # Numbered, since an embedder keeps its recent queries' vectors.
+    wait = median(milliseconds(embed_query, f"{query} {next(_NUMBERS)}") for query in queries)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), speed, wait
 
 
