@@ -47,6 +47,7 @@ def find_copies(
     vectors, ends = catalog.vectors.get(rows), catalog.numbers["valid_until"][rows]
     starts = catalog.numbers["valid_from"][rows]
     is_free, found = np.ones(len(rows), bool), dict[int, Rows]()
+    homes = np.full(len(rows), -1)  # for each copy, the place of what stands for it
     held, cosines, suspects = None, vectors[:count] @ vectors.T, _suspects(catalog, rows)
     for place in range(len(rows)):
         if not is_free[place]:
@@ -71,15 +72,17 @@ def find_copies(
             group = np.append(place, alike[(held[alike] <= held[place]).all(axis=1)])
             is_free[group] = False
             # The passages of a series need not all be like its first.
-            series = (first for first, rest in found.items() if np.isin(met, rest).sum() >= SERIES)
+            counts = np.bincount(homes[met] + 1, minlength=len(rows) + 1)[1:]
+            series = (first for first in found if counts[first] >= SERIES)
             home = next((first for first in series if (held[place] <= held[first]).all()), None)
             if home is not None and not query.timing.covers(catalog, rows[group]).any():
-                found[home] = np.append(found[home], group)
+                found[home], homes[group] = np.append(found[home], group), home
                 continue
             is_equal = (held[group] == held[place]).all(axis=1)
             equals = group[is_equal & (scores[group] >= scores[place] - _AS_GOOD)].tolist()
             original = min(equals, key=lambda each: _precedence(catalog, int(rows[each])))
             found[original] = group[group != original]
+            homes[found[original]] = original
     return found
 
 
@@ -123,8 +126,10 @@ def _repeated(table: pa.Table, first: int) -> tuple[Rows, Rows]:
 
 def _alike(query: QueryFeatures, row: int, others: Rows, level: int) -> list[int]:
     """The places of those that repeat a passage, or that make a series with it."""
-    catalog, own = query.catalog, _words(*_text(query.catalog, row))
-    words = [_words(*_text(catalog, other)) for other in others.tolist()]
+    catalog, known = query.catalog, query.derive(_words_by_row)
+    for each in {int(row), *others.tolist()} - known.keys():
+        known[each] = _words(catalog.value("heading", each), catalog.value("text", each))
+    own, words = known[int(row)], [known[other] for other in others.tolist()]
     shares = np.array([_share(own, each) for each in words])
     is_alike, asked = shares >= _PATTERN, query.derive(Keywords).holders.keys()
     for n in np.flatnonzero(is_alike & (shares < _COPY)).tolist():
@@ -152,11 +157,12 @@ def _tokens_around(catalog: Catalog, level: int, row: int) -> frozenset[int]:
 
 
 def _share(one: frozenset[int], other: frozenset[int]) -> float:
-    return len(one & other) / (len(one | other) or 1)
+    both = len(one & other)
+    return both / (len(one) + len(other) - both or 1)
 
 
-def _text(catalog: Catalog, row: int) -> tuple[str, str]:
-    return catalog.value("heading", row), catalog.value("text", row)
+def _words_by_row(_: QueryFeatures) -> dict[int, frozenset[int]]:
+    return {}
 
 
 @lru_cache(maxsize=4_000)

@@ -1,5 +1,6 @@
 """Note names, and the graph of links between notes."""
 
+import math
 import posixpath
 import re
 from bisect import bisect_left
@@ -27,6 +28,7 @@ from cogvec_indexer.patterns import regex
 from cogvec_indexer.text import fold_name
 
 _CACHE_SIZE = 50_000
+_HUB_FOLDERS = 1_000
 _ATTACHMENT = regex(
     r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|tiff?|mp[34]|m4[av]|wav|ogg|ogv|opus|flac|aac|3gp"
     r"|webm|mov|mkv|avi|pdf|docx?|xlsx?|pptx?|csv|epub|zip|canvas|base|excalidraw|drawio)$",
@@ -213,17 +215,21 @@ class Graph:
         return Links(path, self._out(path), self._back(path))
 
     def neighbours(self, path: str) -> set[str]:
-        """The notes one link away, in either direction."""
-        links = self.links(path)
-        linked = {link.resolved for link in links.out if link.resolved}
-        return (linked | {link.path for link in links.back}) - {path}
+        """The notes one link away, in either direction.
+
+        A name that over a thousand folders link to is slow to trace back, and says little.
+        """
+        if path not in self._notes:
+            return set()
+        linked = {link.resolved for link in self._out(path) if link.resolved}
+        return (linked | {link.path for link in self._back(path, _HUB_FOLDERS)}) - {path}
 
     def _out(self, path: str) -> list[Link]:
         links = self._links(lambda part: part.within(self._notes[path]))
         return [link for link in links if link.resolved or must_be_note(link.target)]
 
-    def _back(self, path: str) -> list[Link]:
-        links = self._links(lambda part: part.leading_to(path, self._names))
+    def _back(self, path: str, max_folders: float = math.inf) -> list[Link]:
+        links = self._links(lambda part: part.leading_to(path, self._names, max_folders))
         return [link for link in links if link.path != path]
 
     def _links(self, choose: "Callable[[_LinkTable], Iterable[int]]") -> Iterator[Link]:
@@ -267,10 +273,12 @@ class _LinkTable:
     def within(self, span: range) -> range:
         return range(*self.rows.searchsorted([span.start, span.stop]))
 
-    def leading_to(self, path: str, names: Names) -> list[int]:
+    def leading_to(self, path: str, names: Names, max_folders: float) -> list[int]:
         places: list[int] = []
         for code in {c for ending in names.endings(path) for c in self._by_ending.get(ending, ())}:
             first, stop = self._routes.searchsorted([code * self._count, (code + 1) * self._count])
+            if stop - first > max_folders:
+                continue
             for at, folder in enumerate((self._routes[first:stop] % self._count).tolist(), first):
                 if names.resolve_cached(self._names[code], self._folders[folder]) == path:
                     places += self._by_route[self._starts[at] : self._starts[at + 1]].tolist()

@@ -196,12 +196,14 @@ def test_a_member_of_another_domain_does_not_vouch_for_a_rule_that_has_one(opene
 def test_profiles_outlast_the_process_and_not_a_forgotten_member(write, monkeypatch):
     entry = "- 2026-03-01: The quokka migration in db/orders.sql locked the table.\n"
     rule = "Fires when writing a database migration: backfill in batches.\n"
+    entry += "- 2026-03-02: The wombat table is private. <!-- inject: false -->\n"
     root = write({"log.md": entry, "schemas/locks.md": f"{rule}\n## Members\n\n- [[log]]\n"})
     with Vault.open(root) as vault:
         vault.index()
         first = vault.recall("writing a database migration", path="log.md")
         file = vault.opened.folder / "snapshots/schemas.pickle"
     assert first[0].signals["schema"] > 0 and b"quokka" in file.read_bytes()
+    assert b"wombat" not in file.read_bytes()
     with monkeypatch.context() as patch, Vault.open(root) as vault:
         patch.delattr("cogvec.schemas.firing.build_profile")
         assert vault.recall("a change to db/orders.sql", path="log.md")[0].signals["schema"] > 0
