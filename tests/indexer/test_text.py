@@ -106,7 +106,10 @@ def test_a_text_holds_every_term_of_itself_as_a_query(text):
     assert {term.id for term in query_terms(text)} <= set(term_ids(text))
 
 
-@given(st.from_regex(terms._PLAIN, fullmatch=True) | st.sampled_from(["The", "(I)", "Deadbeef1"]))
+@given(
+    st.from_regex(terms._PLAIN.pattern, fullmatch=True)
+    | st.sampled_from(["The", "(I)", "Deadbeef1"])
+)
 def test_the_short_cut_for_plain_words_gives_what_the_rules_do(word):
     tokens = terms._TOKEN.finditer(word)
     assert terms.terms_of(word) == tuple(t for m in tokens for t in terms._token_terms(m[0]))
