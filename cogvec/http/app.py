@@ -106,8 +106,10 @@ def serve(
         for root in scope.roots:  # a broken config stops us here; the index loads meanwhile
             scope.vault(str(root))
         app = create_app(token, scope, team if for_team else None, address.has_own_name)
-        announce(address.url(listener), token)
-        create_server(app, address).run([listener])
+        server = create_server(app, address)
+        with server.capture_signals():  # Python can lose a Ctrl-C that it raises inside an import
+            announce(address.url(listener), token)
+            server.run([listener])
 
 
 def _owner_app(scope: AccessScope) -> FastAPI:
