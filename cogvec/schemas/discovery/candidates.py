@@ -89,7 +89,7 @@ class Candidate:
 
 def find_candidates(vault: OpenVault) -> list[Candidate]:
     """Cluster the vault afresh. The best candidates come first."""
-    from cogvec.schemas.discovery import clustering  # scikit-learn takes a second to import
+    from cogvec.schemas.discovery import clustering  # SciPy is slow to import
 
     vault.refresh("briefly")
     fingerprint = _fingerprint(vault)

@@ -1,4 +1,7 @@
-"""Average-link clustering of vectors, block by block, with gates for cohesion and stability."""
+"""Average-link clustering of vectors, block by block, with gates for cohesion and stability.
+
+scikit-learn takes a second to import, so only the steps for large vaults do that.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,9 +12,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import AgglomerativeClustering, MiniBatchKMeans
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.utils.extmath import randomized_svd
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from cogvec.attention.history import History
@@ -110,6 +112,9 @@ def _similarity(vectors: Floats, texts: list[str]) -> Floats:
     similarity: Floats = vectors @ vectors.T
     if len(texts) <= 4 * _THEMES:
         return similarity
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+    from sklearn.utils.extmath import randomized_svd
+
     counts = CountVectorizer(analyzer=lambda text: content_ids(text) or [0]).fit_transform(texts)
     counts = counts[:, np.bincount(counts.indices) > 1]
     if counts.shape[1] <= _THEMES:
@@ -140,10 +145,8 @@ def _resampled(group: Rows, trials: Rows) -> tuple[Rows, float]:
 def _labels(similarity: Floats, strictness: float) -> Rows:
     if len(similarity) < 2:
         return np.zeros(len(similarity), np.intp)
-    model = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=1 - strictness * _JOIN
-    )
-    labels: Rows = model.fit_predict((1 - similarity).clip(0))
+    tree = linkage(squareform((1 - similarity).clip(0), checks=False), "average")
+    labels: Rows = fcluster(tree, 1 - strictness * _JOIN, "distance")
     return labels
 
 
@@ -158,6 +161,8 @@ def _blocks(vectors: Floats, chosen: Rows) -> Iterator[Rows]:
     if len(chosen) <= BLOCK:
         yield chosen
         return
+    from sklearn.cluster import MiniBatchKMeans
+
     model = MiniBatchKMeans(2 * len(chosen) // BLOCK, random_state=0, n_init=1)
     with threadpool_limits(1, "openmp"):  # on macOS its threads can crash beside FAISS's OpenMP
         parts = _groups(model.fit_predict(vectors[chosen]), 1)
