@@ -74,6 +74,8 @@ def prepare_profiles(vault: OpenVault) -> None:
 
 def _still_known(schema_set: SchemaSet, document: Document) -> KnownProfile | None:
     catalog, known = schema_set.catalog, schema_set.memo.profiles.get(document)
+    if known and known.lost and schema_set.members_of(document).lost != known.lost:
+        return None
     if not (known and known.sources):
         return known
     passages = _passages_for(catalog, document)
@@ -86,13 +88,13 @@ def _save_memo(schema_set: SchemaSet) -> None:
     if not schema_set.memo.is_saved:
         schema_set.drop_old_reaches()
         known = {each: _still_known(schema_set, each) for each in schema_set.documents.values()}
-        schema_set.memo.save({each: kept for each, kept in known.items() if kept and kept.is_whole})
+        schema_set.memo.save({each: kept for each, kept in known.items() if kept})
 
 
 def rebuild_profile(
     schema_set: SchemaSet, model: Embedder, document: Document, summary: Summary
 ) -> Profile:
-    """Build and cache a profile. This notices a member that has grown, or was lost and is back."""
+    """Build and cache a profile. This also notices a member that has grown within its note."""
     catalog, today = schema_set.catalog, datetime.date.today().toordinal()
     members: list[tuple[str, Floats]] = []
     sources: dict[tuple[str, int], bool] = {}
@@ -111,9 +113,8 @@ def rebuild_profile(
     profile = build_profile(model, document.name, summary, document.examples, members)
     growing = {unit.member.path for unit in held.units if unit.member.scope != "entry"}
     sizes = {path: len(catalog.notes[path]) for path in growing}
-    is_whole = not held.lost
-    schema_set.memo.profiles[document] = KnownProfile(profile, sources, sizes, is_whole)
-    schema_set.memo.is_saved &= not is_whole
+    schema_set.memo.profiles[document] = KnownProfile(profile, sources, sizes, held.lost)
+    schema_set.memo.is_saved = False
     return profile
 
 

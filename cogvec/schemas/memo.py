@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from cogvec.hook.client import build
 from cogvec.schemas.file import Document
 from cogvec.schemas.fit import Profile
+from cogvec.schemas.pointers import Pointer
 from cogvec_indexer.files import private_folder, write_atomically
 from cogvec_indexer.index import Index
 
@@ -27,8 +28,8 @@ class KnownProfile:
     """The path and the hash of each passage of its members, and whether that was usable."""
     sizes: dict[str, int]
     """The rows of each note in which a member could grow."""
-    is_whole: bool
-    """Every member was there. Else the next process must look whether one is back."""
+    lost: list[Pointer]
+    """The members that were not there, and may come back."""
 
 
 @dataclass(frozen=True)

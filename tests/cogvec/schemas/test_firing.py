@@ -214,3 +214,18 @@ def test_profiles_outlast_the_process_and_not_a_forgotten_member(write, monkeypa
         vault.forget(first[0].ref)
         vault.recall("writing a database migration")
     assert not (file.exists() and b"quokka" in file.read_bytes())
+
+
+def test_a_profile_that_lacks_a_member_is_kept_until_that_is_back(write, monkeypatch):
+    rule = "Fires when writing a database migration: backfill in batches.\n"
+    root = write({"schemas/locks.md": f"{rule}\n## Members\n\n- [[log]]\n"})
+    with Vault.open(root) as vault:
+        vault.index()
+        file = vault.opened.folder / "snapshots/schemas.pickle"
+    with monkeypatch.context() as patch, Vault.open(root) as vault:
+        patch.delattr("cogvec.schemas.firing.build_profile")
+        assert vault.recall("writing a database migration")
+    (root / "log.md").write_text("The quokka migration locked the table.\n")
+    with Vault.open(root) as vault:
+        vault.recall("writing a database migration")
+    assert b"quokka" in file.read_bytes()
