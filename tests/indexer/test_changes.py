@@ -61,3 +61,25 @@ def test_scans_and_a_follower_share_one_watch_and_both_hear_an_edit(tmp_path, mo
     finally:
         timer.cancel()
     assert len(made) == 1
+
+
+def test_a_scan_and_a_follower_that_start_together_make_one_watch(tmp_path, monkeypatch):
+    made, watch = [], scanner.watch
+
+    def slow_watch(folders):
+        made.append(1)
+        time.sleep(0.2)
+        return watch(folders)
+
+    monkeypatch.setattr(scanner, "watch", slow_watch)
+    monkeypatch.setattr(scanner, "WATCHED_NOTES", 0)
+    (root := tmp_path / "notes").mkdir()
+    (root / "a.md").write_text("a")
+    time.sleep(0.06)  # so that it has settled
+    vault = scanner.Scanner(root, (), False, tmp_path / "memo")
+    next(wakes := vault.follow(threading.Event()))
+    vault.scan()
+    (follower := threading.Thread(target=next, args=[wakes])).start()
+    vault.scan()
+    follower.join()
+    assert len(made) == 1

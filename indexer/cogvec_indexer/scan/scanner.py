@@ -164,6 +164,7 @@ class Scanner:
         """What the latest scan found."""
         self._changes: Changes | None = None
         self._watches = weakref.WeakValueDictionary[frozenset[str], Changes]()
+        self._watching = threading.Lock()
 
     def scan(self) -> Listing:
         """The current listing: the very same object as last time if nothing changed."""
@@ -203,9 +204,10 @@ class Scanner:
 
     def _watch(self, folders: frozenset[str]) -> Changes:
         """`scan` and `follow` share one, since the system allows a user only so many watches."""
-        if (changes := self._watches.get(folders)) is None or changes.is_broken:
-            changes = self._watches[folders] = watch(folders)
-        return changes
+        with self._watching:
+            if (changes := self._watches.get(folders)) is None or changes.is_broken:
+                changes = self._watches[folders] = watch(folders)
+            return changes
 
     def follow(self, stopped: threading.Event) -> Iterator[None]:
         """Yield at once, and then whenever the vault may have changed. Scan after each yield."""
