@@ -94,14 +94,15 @@ def _rows_like(catalog: Catalog, chunk: Chunk) -> list[int]:
     """The passages that share its longest words, which tend to be the rarest, if any other does."""
     words = sorted(set(plain(chunk.visible).split()), key=lambda word: (-len(word), word))
     terms = (ids[0] for word in words if (ids := content_ids(word.casefold())))
-    is_passage, rows = catalog.at(PASSAGE), None
+    is_like = catalog.at(PASSAGE)
     for term in islice(terms, _LOOKED_UP):
         holders = catalog.holders(term)[0]
-        holders = holders[is_passage[holders]]
-        rows = holders if rows is None else np.intersect1d(rows, holders, assume_unique=True)
-        if len(rows) < 2:
+        if len(rows := holders[is_like[holders]]) < 2:
             return []  # only the passage itself
-    return list(map(int, np.flatnonzero(is_passage) if rows is None else rows))
+        is_like = np.zeros_like(is_like)
+        is_like[rows] = True
+    alike: list[int] = np.flatnonzero(is_like).tolist()
+    return alike
 
 
 def _places_of(text: str, catalog: Catalog, row: int) -> list[Place]:
