@@ -26,7 +26,7 @@ from cogvec_models import Embedder, Lexicon
 from cogvec_models.engines import cpu_count
 
 # Raise this when the same file would give other rows. Notes are then read again.
-CHUNKER_VERSION = 6
+CHUNKER_VERSION = 7
 
 _ROWS_PER_COMMIT = 5_000
 _NOTES_PER_PART = 8

@@ -38,7 +38,12 @@ _ASIDE = regex(
     re.IGNORECASE,
 )
 _ANYWHERE = regex(rf"(?<![\w-]){_KEY}{_GAP}{NO}", re.IGNORECASE)
-_TRAILING = regex(rf"\s{_KEY}{_GAP}{NO}[\s\"'*_-]{{0,20}}$", re.IGNORECASE)
+# What tools add after a line's last words: a block id, a tag, a field, a task's sign, a comment.
+_APPENDED = (
+    r"\^\w|#\w|\|\s?\w{1,20}:|[\[(][\w -]{1,40}::|@[@{\[]|<!--|%%"
+    "|[\u2300-\u27bf\U0001f190-\U0001faff]"
+)
+_TRAILING = regex(rf"\s{_KEY}{_GAP}{NO}[\s\"'*_~-]{{0,20}}(?:$|{_APPENDED})", re.IGNORECASE)
 _CODE = regex(CODE_SPAN)
 _INVISIBLE = regex("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _BULLET = regex(rf"[ \t>]*{LIST_MARKER}")
