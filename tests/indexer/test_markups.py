@@ -179,6 +179,44 @@ def test_a_mark_in_any_markup_withholds_the_file(suffix, mark):
     assert parsed(f"a.{suffix}", f"{mark}\n\nText.\n".encode()).withheld
 
 
+@pytest.mark.parametrize("said, is_withheld", [("inject: false", True), ("Check this", False)])
+def test_a_mark_counts_where_a_document_hides_it(said, is_withheld):
+    def comment(document):
+        document.add_comment(document.add_paragraph("Text.").runs, said)
+
+    def hidden(document):
+        document.add_paragraph("Text. ").add_run(said).font.hidden = True
+
+    def header(document):
+        document.add_paragraph("Text.")
+        document.sections[0].header.paragraphs[0].text = said
+
+    for fill in (comment, hidden, header):
+        assert parsed("a.docx", word(fill)).withheld == is_withheld
+    assert parsed("a.pdf", pdf("Text.", comment=said)).withheld == is_withheld
+
+
+@pytest.mark.parametrize(
+    "suffix, text",
+    [
+        ("html", '<p>ok <span style="text-decoration: line-through">zq <b>zq</b></span> ok'),
+        ("org", "ok +zq was\nat zq.+ ok"),
+        ("org", "ok +200 zq+ ok"),
+        ("org", "+ok\n\nok+"),
+        ("adoc", "ok [.line-through]#zq *zq*\nzq# ok"),
+        ("adoc", "ok\n\n[.line-through]\nzq\nzq\n\nok"),
+    ],
+)
+def test_struck_text_does_not_stand(suffix, text):
+    kept = standing(parsed(f"a.{suffix}", text.encode()))
+    assert "zq" not in kept and kept.count("ok") == 2
+
+
+def test_each_heading_of_a_page_has_a_name_of_its_own():
+    page = "<h2>Install</h2><h2>Install 2</h2><h2><button>Install</button></h2><button>zq</button>"
+    assert html.extract(page.encode())[0] == "## Install\n\n## Install 2\n\n## Install (3)\n"
+
+
 PARTS = sorted({line for text in TEXTS.values() for line in text.split("\n")})
 
 
@@ -278,5 +316,14 @@ def test_text_that_is_no_note_is_known_by_its_content(kind, line):
     assert raised.value.kind == kind
 
 
-def test_a_diary_is_no_log():
-    assert standing(parsed("a.txt", b"2026-03-04 10:00:01 Fired the kiln\n" * 9))
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2026-03-04 10:00:01 Fired the kiln",
+        "2026-03-04T10:00:01Z Fired the kiln",
+        "[00:00:01.000 --> 00:00:04.000]  We fired the kiln.",
+        'It opens with "Permission is hereby granted, free of charge", so we may use it.',
+    ],
+)
+def test_a_diary_is_no_log_and_a_quote_no_licence(line):
+    assert standing(parsed("a.txt", f"{line}\n".encode() * 9))

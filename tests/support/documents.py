@@ -9,7 +9,7 @@ PICTURE = "q 99 0 0 99 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 _LOCK = f"/Encrypt <</Filter/Standard/V 1/R 2/P -4/O <{'1' * 64}>/U <{'2' * 64}>>> /ID [<01><01>]"
 
 
-def pdf(*pages, encrypted=False):
+def pdf(*pages, encrypted=False, comment=""):
     """Each page is its lines of text, or `PICTURE`."""
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
@@ -18,6 +18,7 @@ def pdf(*pages, encrypted=False):
         lines = "".join(f"({line})'" for line in page.split("\n"))
         content = page if page == PICTURE else f"BT /F 9 Tf 12 TL 20 700 Td {lines} ET"
         own = f"/MediaBox[0 0 612 792]/Resources{font}/Contents {len(objects) + 2} 0 R"
+        own += f"/Annots[<</Subtype/Text/Rect[0 0 9 9]/Contents({comment})>>]" * bool(comment)
         objects.append(f"<</Type/Page/Parent 2 0 R{own}>>")
         objects.append(f"<</Length {len(content)}>>\nstream\n{content}\nendstream")
     body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))

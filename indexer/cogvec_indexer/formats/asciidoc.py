@@ -4,7 +4,7 @@ import re
 
 from cogvec_indexer.formats.markdown.inline import HIDDEN, plain
 from cogvec_indexer.formats.markdown.note import Heading, Note
-from cogvec_indexer.formats.marked import MarkedText
+from cogvec_indexer.formats.marked import IN_PARAGRAPH, MarkedText
 
 _TITLE = re.compile(r"(={1,6}|#{1,6})[ \t]+(\S.{0,500}?)(?:[ \t]+\1)?")
 _UNDERLINES = "=-~^+"  # of the older two-line titles, by depth
@@ -14,7 +14,10 @@ _DELIMITER = re.compile(r"--|([-.+=*_])\1{3,}")
 _COMMENT_STYLE = re.compile(r"\[comment(?:[,#.%][^\]]*)?\]")
 _ATTRIBUTE = re.compile(r":([\w-]{1,60}):\s+(.+)")
 _ANCHOR = re.compile(r"\[\[[^\]]*\]\]|\[#[^\]]*\]")
-_STRUCK = re.compile(r"\[\.?line-through\](#{1,2}|\*)[^#*]{1,1000}\1")
+_STRUCK = re.compile(
+    r"\[(?:[\w.-]{0,40}[. ])?line-through(?:[. ][\w.-]{1,40})?\]"
+    rf"(?:(#{{1,2}}|\*)(?:{IN_PARAGRAPH}[\s\S]){{1,1000}}?\1|(?:\n[ \t]*+\S.*)+)"
+)
 _BLANK = re.compile("")
 _KEYS = {"revdate": "date", "keywords": "tags", "page-tags": "tags", "doctitle": "title"}
 

@@ -13,6 +13,9 @@ from cogvec_indexer.formats.markdown.privacy import has_mark, normalised
 from cogvec_indexer.text import split_lines
 
 MAX_DEPTH = 6
+MARK = "inject: false"
+IN_PARAGRAPH = r"(?!\n[ \t]*+\n)"
+"""Before a character of a pattern, this keeps the match from passing a blank line."""
 # `inject: false` as any markup writes a field or a comment, such as `#+PROPERTY: inject no`.
 _MARK = re.compile(
     rf"(?:^[\W_]{{0,40}}(?:property:\s+)?|/\*\s{{0,9}})(?:cogvec[._-])?inject[\s\"':=]{{1,9}}{NO}"
@@ -76,10 +79,11 @@ class MarkedText:
         hide_data(note, "\n".join(self.masked), [])
         shown = [line.replace(HIDDEN, "") for line in note.masked]
         note.sections, note.standing = Note.from_lines(shown, self.headings).sections, note.masked
-        if struck:
+        if struck and self.lines:
+            prose = "\n".join("" if n in self.code else s for n, s in enumerate(note.masked))
             note.standing = [
-                line if number in self.code else struck.sub(hidden, line)
-                for number, line in enumerate(note.masked)
+                note.masked[number] if number in self.code else line
+                for number, line in enumerate(struck.sub(hidden, prose).split("\n"))
             ]
         for number, problem in self.problems:
             note.report(number, problem)
@@ -89,8 +93,8 @@ class MarkedText:
 
 
 def hidden(match: re.Match[str]) -> str:
-    """What stands in for a match on one line."""
-    return HIDDEN * len(match[0])
+    """What stands in for a match, line by line."""
+    return "\n".join(HIDDEN * len(line) for line in match[0].split("\n"))
 
 
 def is_mark(line: str) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from cogvec_indexer.formats.markdown.inline import HIDDEN
 from cogvec_indexer.formats.markdown.note import Heading, Note
-from cogvec_indexer.formats.marked import MAX_DEPTH, MarkedText, hidden
+from cogvec_indexer.formats.marked import IN_PARAGRAPH, MAX_DEPTH, MarkedText, hidden
 
 _HEADLINE = re.compile(r"(\*+) (.*)")
 _TAGS = re.compile(r"(?<=\s):[\w@#%:]{1,300}:$")
@@ -17,7 +17,10 @@ _KEYWORD = re.compile(r"#\+(\w{1,40}):\s*(.*)")
 _BOOKKEEPING = re.compile(r"\s*(?::(?:PROPERTIES|LOGBOOK|END):$|:ID:\s|CLOCK: \[)", re.IGNORECASE)
 _SNIPPET = re.compile(r"@@comment:.*?(?:@@|$)")
 _LINK = re.compile(r"\[\[(?:[^\[\]]{1,500}\]\[)?([^\[\]]{1,500})\]\]")
-_STRUCK = re.compile(r"(?<![^\s(])\+(?=[^\s\d+-])[^+]{1,500}(?<!\s)\+(?![^\s.,;:!?)])")
+_STRUCK = re.compile(
+    rf"(?<![^\s(])\+(?=[^\s+-])(?:{IN_PARAGRAPH}(?!\n[*|])[^+]){{1,500}}+"
+    r"(?<!\s)\+(?![^\s.,;:!?)])"
+)
 _DAY = re.compile(r"[<\[](\d{4}-\d\d-\d\d).*")
 
 

@@ -12,17 +12,19 @@ from cogvec_indexer.text import LETTERS, decode_with_doubt, one_line
 
 _HASHED = re.compile(r"(#{1,6}) (\S.{0,100})")
 _SAMPLE_CHARS = 65_536
-# A diary's lines have times too, but no level, fraction of a second or process id.
+# A diary's lines have times too, but no level, fraction of a second or process id. A transcript's
+# have an arrow between two.
 _LOGGED = re.compile(
-    r"^.{0,40}?(?:\d\d:\d\d:\d\d(?:[.,]\d{3}|Z| [+-]\d{4}\]|.{0,40}\[\d+\]:)"
+    r"^(?!.{0,20}--> ?\d).{0,40}?(?:\d\d:\d\d:\d\d(?:[.,]\d{3}| [+-]\d{4}\]|.{0,40}\[\d+\]:)"
     r"|(?:^\W?|\d\d:\d\d.{0,30}?\b)(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b"
     r"|\d\d:\d\d:\d\d.{0,30}?[\[=](?:debug|info|warn|warning|error)\b)"
 )
 _PINNED = re.compile(r"[\w.\[\],-]+ ?[=~<>]=\s?\d\S*(?:\s*[;#\\].*)?|--hash=.*|-[rec] \S+")
 _LICENCE = re.compile(
-    r"permission is hereby granted, free of charge|redistribution and use in source and binary"
+    r"(?<![\"“'])"  # a note may quote it
+    r"(?:permission is hereby granted, free of charge|redistribution and use in source and binary"
     r"|terms and conditions for (?:use, reproduction|copying)|mozilla public license,? version"
-    r"|permitted to copy and distribute verbatim copies|permission to use, copy, modify,"
+    r"|permitted to copy and distribute verbatim copies|permission to use, copy, modify,)"
 )
 _LICENCE_CHARS = 1_000  # how soon its opening words come
 _MIN_DATA_LINES = 1_000

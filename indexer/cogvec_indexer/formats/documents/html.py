@@ -10,10 +10,10 @@ from lxml import etree
 from cogvec_indexer.errors import SkippedError
 from cogvec_indexer.formats.documents.convert import check_size
 from cogvec_indexer.formats.documents.outline import heading, joined, paragraph, struck
-from cogvec_indexer.formats.marked import is_mark
+from cogvec_indexer.formats.marked import MARK, is_mark
 from cogvec_indexer.text import decode_with_doubt, is_binary, one_line
 
-_UNSEEN = frozenset("script style template noscript svg nav select button iframe".split())
+_UNSEEN = frozenset("script style template noscript svg nav select iframe".split())
 _ROLES = frozenset("navigation search contentinfo".split())
 _CLASSES = frozenset("headerlink visually-hidden sr-only".split())
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -23,6 +23,7 @@ _BLOCKS = frozenset(
     "form header hr li main ol p pre section summary table title tr ul".split()
 ).union(_DEPTHS)
 _STRUCK = ("del", "s", "strike")
+_STRIKING_STYLE = re.compile(r"text-decoration[\w-]{0,9}\s*:[^;]{0,80}line-through", re.IGNORECASE)
 _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _SPACE = re.compile(r"\s+")
 _MAX_NESTING, _MAX_ELEMENTS = 2_000, 500_000
@@ -51,7 +52,8 @@ class _Reader:
         self._words: list[str] = []
         self._open: list[str] = []
         self._hidden_at: int | None = None  # how many elements were open above the hidden one
-        self._counts = dict.fromkeys(("pre", "tr", "h", "li", "s"), 0)
+        self._struck_at: int | None = None
+        self._counts = dict.fromkeys(("pre", "tr", "h", "li"), 0)
         self._title, self._elements = "", 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -61,8 +63,12 @@ class _Reader:
             raise SkippedError("oversize", f"over the limit of {limits}; split it")
         if tag == "meta":
             self.comment(f"{attributes.get('name')}: {attributes.get('content')}")
-        if self._hidden_at is None and _is_unseen(tag, attributes):
+        is_control = tag == "button" and not self._counts["h"]  # in a heading it folds the section
+        if self._hidden_at is None and (is_control or _is_unseen(tag, attributes)):
             self._hidden_at = len(self._open)
+        is_struck = tag in _STRUCK or _STRIKING_STYLE.search(attributes.get("style", ""))
+        if self._struck_at is None and is_struck:
+            self._struck_at = len(self._open)
         self._open.append(tag)
         if self._hidden_at is None:
             self._edge(tag, 1)
@@ -73,15 +79,17 @@ class _Reader:
         del self._open[-1:]
         if self._hidden_at == len(self._open):
             self._hidden_at = None
+        if self._struck_at == len(self._open):
+            self._struck_at = None
 
     def data(self, text: str) -> None:
         if self._hidden_at is None:
             text = text if self._counts["pre"] else _SPACE.sub(" ", text)
-            self._words.append(struck(text) if self._counts["s"] else text)
+            self._words.append(text if self._struck_at is None else struck(text))
 
     def comment(self, text: str) -> None:
         if any(map(is_mark, text.splitlines())):
-            self._blocks.append("inject: false")
+            self._blocks.append(MARK)
 
     def close(self) -> str:
         self._flush("p")
@@ -90,7 +98,7 @@ class _Reader:
 
     def _edge(self, tag: str, step: int) -> None:
         """An element opens or closes. A heading or a table's row stays on one line."""
-        kind = "h" if tag in _DEPTHS else "s" if tag in _STRUCK else tag
+        kind = "h" if tag in _DEPTHS else tag
         # A table that lays out a whole page has headings and code in its cells.
         is_inline = self._counts["h"] or (self._counts["tr"] and kind not in ("h", "pre", "table"))
         if tag in _BLOCKS and (not is_inline or kind in ("h", "tr")):

@@ -1,8 +1,10 @@
 """The text that a PDF, docx or HTML file is converted to: `#` headings, and paragraphs."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 
-from cogvec_indexer.text import one_line
+from cogvec_indexer.text import one_line, slug
 
 HEADING = re.compile(r"(#{1,6}) (.*)")
 TITLE = "Title: "  # opens the text, if the document has a title that is no heading
@@ -26,5 +28,18 @@ def struck(text: str) -> str:
 def joined(blocks: list[str], title: str = "") -> str:
     """A document's whole text."""
     opening = [TITLE + one_line(title)] if title.strip() else []
-    text = "\n\n".join([*opening, *(block for block in blocks if block.strip())]) + "\n"
+    text = "\n\n".join([*opening, *_told_apart(blocks)]) + "\n"
     return f" {text}" if text.startswith(TITLE) and not opening else text
+
+
+def _told_apart(blocks: list[str]) -> Iterator[str]:
+    """A heading is cited by its words, so one that comes again gets a number."""
+    counts = Counter[str]()
+    for block in filter(str.strip, blocks):
+        if title := HEADING.fullmatch(block):
+            counts[name := slug(title[2])] += 1
+            while counts[name] > 1 and counts[slug(f"{name} {counts[name]}")]:
+                counts[name] += 1
+            if counts[name] > 1:
+                counts[slug(block := f"{block} ({counts[name]})")] += 1
+        yield block

@@ -1,13 +1,16 @@
 """A PDF's text, page by page."""
 
+import ctypes
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import pypdfium2 as pdfium
 
 from cogvec_indexer.errors import SkippedError
 from cogvec_indexer.formats.documents.convert import check_size
 from cogvec_indexer.formats.documents.outline import heading, joined, paragraph
+from cogvec_indexer.formats.marked import MARK, is_mark
 
 _LOCKED = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 _HYPHEN = re.compile("[\x02\ufffe\u00ad](?:\r\n)?")  # PDFium's mark for one that ends a line
@@ -31,7 +34,7 @@ def extract(data: bytes) -> tuple[str, str | None]:
             raise SkippedError("encrypted", "encrypted; save a copy without a password") from None
         raise SkippedError("broken", "broken: not a valid PDF") from None
     blocks: list[str] = []
-    scanned, size = [], 0
+    scanned, size, is_marked = [], 0, False
     for number, page in enumerate(document, 1):
         text = page.get_textpage().get_text_range().strip()
         check_size(size := size + len(text))
@@ -39,15 +42,26 @@ def extract(data: bytes) -> tuple[str, str | None]:
             scanned.append(str(number))
         if text:
             blocks += [heading(f"Page {number}", 2), *map(paragraph, _paragraphs(text))]
+        is_marked |= any(map(is_mark, _comment_lines(page)))
         page.close()
     if not blocks or len(scanned) == len(document):
         raise SkippedError("scanned", "scanned or blank, with no text; run OCR on it")
     title = document.get_metadata_value("Title")
     more = " and more" if len(scanned) > _MAX_NAMED else ""
     warning = f"scanned in part, with no text on page {', '.join(scanned[:_MAX_NAMED])}{more}"
-    return joined(
-        blocks, "" if _FILE_NAME.fullmatch(title) else title
-    ), warning if scanned else None
+    text = joined(blocks + [MARK] * is_marked, "" if _FILE_NAME.fullmatch(title) else title)
+    return text, warning if scanned else None
+
+
+def _comment_lines(page: pdfium.PdfPage) -> Iterator[str]:
+    raw = pdfium.raw
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        size = raw.FPDFAnnot_GetStringValue(annotation, b"Contents", None, 0)
+        contents = (ctypes.c_ushort * (size // 2))()
+        raw.FPDFAnnot_GetStringValue(annotation, b"Contents", contents, size)
+        raw.FPDFPage_CloseAnnot(annotation)
+        yield from bytes(contents)[:-2].decode("utf-16-le", "replace").splitlines()
 
 
 def _paragraphs(text: str) -> list[str]:

@@ -13,6 +13,7 @@ from docx.oxml.ns import qn
 
 from cogvec_indexer.errors import SkippedError
 from cogvec_indexer.formats.documents.outline import heading, joined, paragraph, struck
+from cogvec_indexer.formats.marked import MARK, is_mark
 from cogvec_indexer.text import one_line
 
 MAX_UNPACKED_MB = 128
@@ -39,13 +40,25 @@ def extract(data: bytes) -> tuple[str, str | None]:
     document = docx.Document(io.BytesIO(data))
     reader = _Reader({style.get(qn("w:styleId")): style for style in document.styles.element})
     blocks = list(reader.blocks(document.element.body))
+    searched = [document.element]
     for link in document.part.rels.values():
+        if link.reltype.endswith(("/comments", "/header", "/footer")):
+            searched.append(parse_xml(link.target_part.blob))
         is_notes = link.reltype.endswith(("/footnotes", "/endnotes"))
         if is_notes and (notes := list(reader.blocks(parse_xml(link.target_part.blob)))):
             blocks += [heading(link.reltype.rpartition("/")[2].title(), 2), *notes]
     if not blocks and any("/media/" in part.filename for part in parts):
         raise SkippedError("scanned", "scanned: only pictures, with no text; run OCR on it")
-    return joined(blocks, reader.title), None
+    return joined(blocks + [MARK] * any(map(_has_mark, searched)), reader.title), None
+
+
+def _has_mark(part: Any) -> bool:
+    """Hidden text counts too."""
+    texts = (
+        "".join(_text_of(each) for run in _outermost(element, _RUN) for each in run)
+        for element in part.iter(_P)
+    )
+    return any(is_mark(line) for text in texts for line in text.splitlines())
 
 
 class _Reader:
