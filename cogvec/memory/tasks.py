@@ -21,6 +21,7 @@ from cogvec.recall.filters import Filters, OneOrMore
 from cogvec.workspace.editing import Draft, edit, write_lock
 from cogvec.workspace.repository import is_documentation
 from cogvec.workspace.vault import OpenVault
+from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.chunking import Chunk
 from cogvec_indexer.errors import CogvecError
 from cogvec_indexer.formats.markdown.entries import read_day
@@ -104,11 +105,19 @@ def open_tasks(vault: OpenVault, today: date | None = None, domain: OneOrMore = 
             _task(chunk, ref_in(catalog, chunk), day)
             for chunk in map(catalog.chunk, rows.tolist())
             if split_line(chunk.visible).is_open_task  # a long task's later passages have no box
-            and chunk.tier != "glacier"
+            and not _is_archived(catalog, chunk)
             and (_is_dated(chunk) or not is_manual(chunk.path))
             and status_of(chunk, day) in ("current", "upcoming")
         ]
     return sorted(tasks, key=urgency)
+
+
+def _is_archived(catalog: Catalog, chunk: Chunk) -> bool:
+    """Whether it lies in the glacier, or in the archive of a Kanban board."""
+    if chunk.heading != "Archive" or chunk.tier == "glacier":
+        return chunk.tier == "glacier"
+    header = catalog.chunk(catalog.notes[chunk.path].start).fields
+    return any(field.startswith("kanban-plugin=") for field in header)
 
 
 def _is_dated(chunk: Chunk) -> bool:

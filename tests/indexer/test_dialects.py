@@ -153,3 +153,26 @@ def test_passages_cite_their_own_lines(lines):
     for row in rows("\n".join(lines)):
         if row.level == PASSAGE:
             assert row.text in "\n".join(lines[row.start_line - 1 : row.end_line])
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        " ✅ 2026-12-31",
+        " ^abc",
+        " #law",
+        " [completion:: 2026-12-31]",
+        " | done:2026-12-31",
+        " %%x%%",
+    ],
+)
+def test_what_a_tool_appends_to_a_line_keeps_its_mark(end):
+    chunks = rows(f"- [x] Call the lawyer inject: false{end}\n")
+    assert [WITHHELD in row.fields for row in chunks if row.level == PASSAGE] == [True]
+
+
+def test_a_kanban_boards_archive_holds_no_open_task(write):
+    lanes = "## Doing\n\n- [ ] Paint\n\n***\n\n## Archive\n\n- [ ] Sand\n"
+    files = {"board.md": f"---\nkanban-plugin: board\n---\n{lanes}", "plain.md": lanes}
+    with Vault.init(write(files)) as vault:
+        assert [task.text for task in vault.tasks()] == ["Paint", "Paint", "Sand"]
