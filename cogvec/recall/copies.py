@@ -1,6 +1,7 @@
 """Which passages say the same, so that they can take one place among the hits."""
 
 import re
+from collections import Counter
 from functools import lru_cache, partial
 
 import numpy as np
@@ -17,6 +18,7 @@ from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_indexer.chunking import PASSAGE, SECTION
 from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids
+from cogvec_indexer.text import WORD
 
 SERIES = 8  # this many passages of one pattern are a series, such as standup notes
 
@@ -30,6 +32,7 @@ _MAX_EDITS = 3  # words; a long passage with more of its own may say something e
 _AS_GOOD = 1.0  # in score
 _MAX_TERMS = 64
 _VERY_OFTEN = 40
+_DETERMINERS = frozenset("a an the my our your".split())
 _NUMBERED = regex(r"\b[^\W\d]+\d\w*")  # web1, p99
 _NEGATION = regex(r"\b(?:not|no|never)\b|n't", re.IGNORECASE)
 
@@ -145,7 +148,7 @@ def _alike(query: QueryFeatures, row: int, others: Rows, level: int) -> list[int
     text, whole = partial(catalog.value, "text"), partial(_tokens_around, catalog, level)
     if level != PASSAGE:
         close = [n for n in close if _share(whole(row), whole(others[n])) >= _WHOLE_COPY]
-    return [n for n in close if _facts(text(others[n])) == _facts(text(row))]
+    return [n for n in close if _agree(text(others[n]), text(row))]
 
 
 def _tokens_around(catalog: Catalog, level: int, row: int) -> frozenset[int]:
@@ -170,12 +173,19 @@ def _words(heading: str, text: str) -> frozenset[int]:
     return frozenset(content_ids(re.sub(r"\d+", " ", f"{heading} {text}")))
 
 
+def _agree(one: str, other: str) -> bool:
+    """A near copy may add words. One that replaces a word, as "on" by "off", says another thing."""
+    (facts, words), (other_facts, other_words) = _facts(one), _facts(other)
+    return facts == other_facts and (words <= other_words or other_words <= words)
+
+
 @lru_cache(maxsize=1_000)
-def _facts(passage: str) -> object:
-    """What a near copy must keep: another number, day or name makes another statement."""
+def _facts(passage: str) -> tuple[object, Counter[str]]:
+    """Its numbers, days, names and negations, which a near copy must keep, and its words."""
     text = " ".join(each.text for each in statements_in(passage))
     numbered = set(_NUMBERED.findall(text.casefold()))
-    return Statement(text).values, numbered, len(_NEGATION.findall(text))
+    words = Counter(word for word in WORD.findall(text.casefold()) if word not in _DETERMINERS)
+    return (Statement(text).values, numbered, len(_NEGATION.findall(text))), words
 
 
 def _query_terms_in(query: QueryFeatures, rows: Rows) -> Mask:

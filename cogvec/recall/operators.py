@@ -2,19 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Mask
 from cogvec_indexer.patterns import regex
-from cogvec_indexer.terms import UNSPACED, query_terms, term_ids
+from cogvec_indexer.terms import UNSPACED, query_terms, term_ids, without_accents
 
 _MAX_OPERATORS = 16
+_WORD = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")  # C++ and C# are not C
 _OPERATOR = regex(
     r'`[^`]*`|(?<![^\s(])(?P<minus>-)?["“](?P<phrase>[^"“”\n]{1,300})["”](?![^\s.,;:!?)])'
-    r"|(?<!\S)-(?P<word>[^\W\d_][\w./-]*\w)(?=[?!.,]?(?:\s|$))"
+    r"|(?<!\S)-(?P<word>[^\W\d_](?:(?:[\w./-]*\w)?(?:\+\+|#)|[\w./-]*\w))(?=[?!.,]?(?:\s|$))"
 )
 # Beside these, a word after a dash is one more option of a command.
 _COMMAND = regex(
@@ -78,15 +81,21 @@ def _with_terms(catalog: Catalog, terms: list[int]) -> Mask:
 
 
 def _with_phrase(catalog: Catalog, phrase: str, allowed: Mask) -> Mask:
-    """Its words in order, whatever the case and the spaces or marks between them."""
-    words = re.findall(r"[^\W_]+", phrase)
-    terms = [term.id for term in query_terms(" ".join(words).lower()) if not term.is_identifier]
+    """Its words in order, whatever their case and accents, and the spaces or marks between them."""
+    said = " ".join(re.findall(r"[^\W_]+", without_accents(phrase))).lower()
+    terms = [term.id for term in query_terms(said) if not term.is_identifier]
+    words = map(re.escape, _WORD.findall(_unaccented(pa.scalar(phrase)).as_py()))
     rows = np.flatnonzero(allowed & _with_terms(catalog, terms))
-    gap = r"[^\pL\pN]"
+    gap = r"(?:[^\pL\pN]|\]\([^)\s]*\))"  # a link's target is not seen
     edge = "" if re.search(f"[{UNSPACED}]", phrase) else rf"(?:^|$|{gap})"
     pattern, found = edge + f"{gap}+".join(words) + edge, np.zeros_like(allowed)
     if len(rows):
         table = catalog.table.select(["heading", "uncommented", "text"]).take(rows)
         for column in (table["heading"], pc.coalesce(table["uncommented"], table["text"])):
-            found[rows] |= pc.match_substring_regex(column, pattern, ignore_case=True).to_numpy()
+            texts = _unaccented(column)
+            found[rows] |= pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy()
     return found
+
+
+def _unaccented(texts: Any) -> Any:
+    return pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"\p{Mn}", "")

@@ -198,3 +198,33 @@ def test_notes_that_share_one_paragraph_are_no_copies_of_each_other(write):
         assert vault.recall("connect to the VPN")[0].copies
         assert vault.recall("connect to the VPN", level=1)[0].copies
         assert [hit.copies for hit in vault.recall("connect to the VPN", level=0)] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "one, other, is_copy",
+    [("enabled", "disabled", False), ("on", "off", False), ("enabled", "always enabled", True)],
+)
+def test_a_near_copy_may_add_a_word_but_not_replace_one(write, one, other, is_copy):
+    text = "The reporting database has certificate verification {} for all app server connections."
+    with Vault.init(write({"a.md": text.format(one), "b.md": text.format(other)})) as vault:
+        assert bool(vault.recall("certificate verification")[0].copies) == is_copy
+
+
+@pytest.mark.parametrize(
+    "query, paths",
+    [
+        ('written -"C#"', "c.md cpp.md"),
+        ("written -C++", "c.md cs.md"),
+        ('"C++"', "cpp.md"),
+        ('"see the run book first"', "c.md"),
+        ('"cafe resume"', "cs.md"),
+    ],
+)
+def test_operators_go_by_the_words_that_a_reader_sees(write, query, paths):
+    files = {
+        "c.md": "The driver is written in C, so see [the run book](ops/a.md) first.",
+        "cpp.md": "The renderer is written in C++ by another team.",
+        "cs.md": "The Café résumé app is written in C#.",
+    }
+    with Vault.init(write(files)) as vault:
+        assert sorted(hit.path for hit in vault.recall(query)) == paths.split()
