@@ -124,7 +124,8 @@ def rank(
         continuity = history.continuity(weighted_sum(signals, weights), carried, is_new_subject)
         signals["history"], ranking.is_follow_up = carried * continuity, continuity >= 0.5
     ranking.add(signals, weights)
-    ranking = _without_copies(ranking, query, max(_BEST, places), level)
+    if sum(map(bool, weights.values())) > 1:  # one signal alone ranks as a plain search tool does
+        ranking = _without_copies(ranking, query, max(_BEST, places), level)
     is_crowded = len(ranking.rows) < min(len(rows) / 2, _BEST + places) and pool <= len(rows)
     if is_crowded and pool * 4 < _MAX_POOL:
         # No pool is wide enough for thousands of copies, so most of those not yet met are left out.
