@@ -90,6 +90,8 @@ class Activator:
         self.faint: dict[str, float] = {}
         """The notes whose score was too low to keep."""
         self.rankings: list[tuple[QueryFeatures, Ranking]] = []
+        self.is_follow_up = False
+        """Whether the prompt was taken to go on from the earlier ones."""
         self._found_by: dict[int, tuple[QueryFeatures, Ranking]] = {}
 
     def name(self, path: str) -> str:
@@ -127,6 +129,12 @@ class Activator:
         for each in self.activations.values():
             if each.score >= HOT and not each.is_match:
                 each.passages = self._best_within(each.path, prompt.queries)
+
+    @property
+    def has_new_topic(self) -> bool:
+        """Whether a passage is hot for the prompt, which here is no follow-up."""
+        scores = (score for each in self.activations.values() for score in each.passages.values())
+        return not self.is_follow_up and max(scores, default=0) > HOT
 
     def updates(self, row: int) -> list[Update]:
         """The later passages that update one which matched, the latest first."""
@@ -178,6 +186,7 @@ class Activator:
             return list(zip(found.rows.tolist(), paths, scores.tolist(), strict=True))
 
         self.copies |= ranking.copies
+        self.is_follow_up |= ranking.is_follow_up
         self.rankings.append((query, ranking))
         for row, path, score in scored(ranking):
             if score >= _FAINT:

@@ -105,7 +105,7 @@ class Step:
             with ExitStack() as held:
                 for scoped in sorted(self._vaults, key=lambda scoped: scoped.vault.root):
                     held.enter_context(scoped.vault.read())
-                self.activators = [self._activate(scoped, earlier) for scoped in self._vaults]
+                self.activators = self._activate_all(earlier)
                 self._add_notes(self.activators)
                 self._hold_the_rest()
         for file in self.event.files:
@@ -248,18 +248,25 @@ class Step:
                     return str(root), path
         return None
 
+    def _activate_all(self, earlier: list[str]) -> list[Activator]:
+        found = [self._activate(scoped, earlier) for scoped in self._vaults]
+        if any(each.has_new_topic for each in found):  # which a vault that lacks it cannot see
+            found = [self._activate(e.scoped, []) if e.is_follow_up else e for e in found]
+        for activator in found:
+            activator.update_scores()
+            self._notes += int(activator.catalog.at(CARD).sum())
+            self._is_complete &= not len(activator.catalog.pending())
+        return found
+
     def _activate(self, scoped: ScopedVault, earlier: list[str]) -> Activator:
         try:
             keywords = load_keywords(scoped.vault.root)
         except CogvecError as error:
             keywords = Keywords()
-            self.errors.append(str(error))
+            self.errors += [] if str(error) in self.errors else [str(error)]
         activator = Activator(scoped, self.event, keywords, self.state, self._scoring)
         if self._prompt.queries:
             activator.activate(self._prompt, earlier, self._learned(activator))
-        activator.update_scores()
-        self._notes += int(activator.catalog.at(CARD).sum())
-        self._is_complete &= not len(activator.catalog.pending())
         return activator
 
     def _learned(self, activator: Activator) -> dict[str, float]:

@@ -76,6 +76,16 @@ def test_an_attached_vault_lends_no_confidence(agent, write, home, tmp_path):
         assert cited(agent.ask(query, query)) == [first.path]
 
 
+def test_a_new_topic_in_one_vault_ends_the_old_one_in_another(agent, write, home, tmp_path):
+    text = "To reach the staging wireguard VPN run wg-quick up staging.\n"
+    other = write({"vpn.md": text}, tmp_path / "other")
+    (home / "config.toml").write_text(f"[[attach]]\nvault = '{other}'\n")
+    agent = agent()
+    assert "wg-quick" in agent.ask("how do I reach the staging wireguard VPN?")
+    (other / "vpn.md").write_text(text.replace("up staging", "up stage2"))
+    assert not any("vpn" in path for path in cited(agent.ask("why did we drop redis?")))
+
+
 def test_steering_gets_nothing_and_a_new_question_leaves_the_old_topic(agent):
     agent = agent()
     shutil.copytree(EXAMPLES / "project/vault", agent.root, dirs_exist_ok=True)
