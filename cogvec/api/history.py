@@ -54,12 +54,17 @@ def read_labels(root: Path) -> list[Label]:
 
 
 def label_note(vault: "OpenVault", time: float, name: str, verdict: Verdict | None) -> None:
-    """Label a note for the prompt of the turn at `time`. No verdict takes a label back."""
+    """Label a note for the prompt of the turn at `time`. No verdict takes back all that hold."""
     root = vault.root
     with closing(History(vault.home)) as history:
+        turn = history.turn_at(str(root), time)
         if verdict is None:
-            return history.remove_label(str(root), time, name)
-        if not (turn := history.turn_at(str(root), time)):
+            for label in history.labels(str(root)):
+                holds = label.time == time or (turn and label.holds_for(turn.prompt_keywords))
+                if label.name == name and holds:
+                    history.remove_label(str(root), label.time, name)
+            return None
+        if not turn:
             raise CogvecError("The history holds no such turn. It may have expired.")
         if not turn.prompt_keywords:
             raise CogvecError("This turn has no keywords, by which to know its prompt again.")

@@ -39,11 +39,13 @@ def read_problems(vault: OpenVault) -> Problems:
     with vault.read("text") as index:
         indexed = names_in(index.catalog).paths
         found = Problems([], [], [], SchemaSet(vault).problems)
+    broken = {problem.path for problem in found.schemas}
     for problem in vault.problems():
         if problem.path in (CONFIG_NAME, MANIFEST):
             found.settings.append(problem)
         elif problem.path in indexed:
-            found.warnings.append(problem)
+            if problem.path not in broken:
+                found.warnings.append(problem)
         else:
             remedy = _remedy(vault.root / problem.path, problem.cause)
             found.left_out.append(LeftOut(problem.path, problem.cause, remedy))

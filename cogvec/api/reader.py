@@ -17,6 +17,7 @@ from cogvec.workspace.vault import OpenVault, translate_errors
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.chunking import CARD, PASSAGE, Chunk
 from cogvec_indexer.errors import CogvecError
+from cogvec_indexer.files import signature
 from cogvec_indexer.formats.markdown.entries import ALWAYS_EXPIRED, without_ended
 from cogvec_indexer.formats.markdown.inline import link_definitions, written_links
 
@@ -67,6 +68,8 @@ class Reading(Excerpt):
     lapses: list[Lapse] = field(default_factory=list)
     anchored: Span | None = None
     """The lines that the anchor names, if the note has it."""
+    modified: float = 0
+    """When its file was last written, in seconds since 1970, or 0 if that is not known."""
 
 
 @translate_errors()
@@ -93,6 +96,7 @@ def read_note(vault: OpenVault, path: str, anchor: str = "") -> Reading:
         lapse=lapse,
         lapses=[] if lapse else list(_lapses(chunks, lines, today)),
         anchored=anchored,
+        modified=max((signature(f"{vault.root}/{note.path}") or (0,))[:2]) / 1e9,
     )
 
 

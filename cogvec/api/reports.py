@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from cogvec.attention.history import History, TurnRecord
 from cogvec.attention.keywords import load_keywords, resolve
-from cogvec.attention.labels import Label
+from cogvec.attention.labels import Label, verdicts_for
 from cogvec.attention.misses import take_in_misses
 from cogvec.attention.outcomes import CAUSES, Wording
 from cogvec.attention.state import HOT, WARM
@@ -22,6 +22,8 @@ from cogvec.housekeeping.changes import make_changes
 from cogvec.housekeeping.notes import Notes
 from cogvec.housekeeping.run import Report, run_housekeeping
 from cogvec.recall.filters import in_domain
+from cogvec.schemas.discovery.candidates import rejections
+from cogvec.schemas.store import open_schema_store
 from cogvec.workspace.attachments import attached_to, gather
 from cogvec.workspace.health import count
 from cogvec.workspace.links import Graph, Names, names_in
@@ -86,7 +88,7 @@ class Revision:
 
 @translate_errors()
 def read_revision(vault: OpenVault) -> Revision:
-    """The state of the notes that a worker has read so far. It looks at no file."""
+    """The notes that a worker has read so far, and the rejected candidates. It reads no note."""
 
     def state(searched: OpenVault, _: object) -> object:
         if not searched.is_ready:
@@ -94,7 +96,9 @@ def read_revision(vault: OpenVault) -> Revision:
         with searched.read() as index:
             return index.catalog.derive(_versions), not searched.pending()
 
-    return Revision(digest(repr([date.today(), *_each_searched(vault, state)]).encode()))
+    with open_schema_store(vault) as store:
+        rejected = [record.id for record in rejections(store)]
+    return Revision(digest(repr([date.today(), rejected, *_each_searched(vault, state)]).encode()))
 
 
 def _versions(catalog: Catalog) -> int:
@@ -206,8 +210,12 @@ def read_conversation(
         found = history.turns(str(vault.root), session_id=session_id, instance=owner[2])
         own = (t for t in found if _owner(t.session_id, t.agent_id, t.instance) == owner)
         latest = list(islice(own, MAX_TURNS + 1))
-        times = {turn.time for turn in latest}
-        labels = [label for label in history.labels(str(vault.root)) if label.time in times]
+        given = history.labels(str(vault.root))
+    labels = [
+        Label(turn.time, name, verdict, turn.prompt_keywords)
+        for turn in latest
+        for name, verdict in verdicts_for(turn.prompt_keywords, given).items()
+    ]
     if not latest:
         raise CogvecError("The history holds no such conversation. It may have expired.")
     turns = latest[:MAX_TURNS][::-1]

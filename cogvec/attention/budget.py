@@ -98,8 +98,7 @@ class ReplyBuilder:
     def add_opening(self, activator: Activator) -> None:
         """The root hot memory, the core patterns and the pinned notes, as far as they fit."""
         before = self._room
-        names = {path.casefold(): path for path in activator.catalog.notes if path.count("/") < 2}
-        paths = [names[name] for name in _ALWAYS_LOADED if activator.has(names.get(name))]
+        paths = always_loaded(activator)
         for place, path in enumerate(paths, 1):
             reserved = min(
                 2_500 * (len(paths) - place) + 400 * len(activator.pinned), self._room // 2
@@ -170,3 +169,10 @@ def _best_rows(activation: Activation) -> list[int]:
     floor = max(WARM, _RUNNER_UP * max(activation.passages.values(), default=0))
     rows = [row for row, score in activation.passages.items() if score >= floor]
     return sorted(rows, key=lambda row: -activation.passages[row])[:_MAX_PASSAGES]
+
+
+def always_loaded(activator: Activator) -> list[str]:
+    """The notes whose text opens a session. A vault that shares only some domains has none."""
+    names = {path.casefold(): path for path in activator.catalog.notes if path.count("/") < 2}
+    paths = [names[name] for name in _ALWAYS_LOADED if activator.has(names.get(name))]
+    return [] if activator.scoped.domains else paths

@@ -19,7 +19,7 @@ class Wording:
     """What would change it."""
 
 
-_RAISE = "Use the note's own words in the prompt, or list a keyword for it in keywords.json."
+_RAISE = "Use the note's own words in the prompt, or list a keyword in its vault's keywords.json."
 _BUDGET = "Raise `attention.budget` in .cogvec.toml, or ask about this note alone."
 _ANEW = "A new session, a compaction or an edit of the note makes it news again."
 _DOCTOR = "`cogvec doctor` checks the setup."

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cogvec.attention.activation import Activator
+from cogvec.attention.budget import always_loaded
 from cogvec.attention.outcomes import Outcome, line_range
 from cogvec.attention.step import Step
 from cogvec.recall.cite import status_of
@@ -47,7 +48,12 @@ def outcome_of(step: Step, activator: Activator, path: str) -> tuple[Outcome, li
         lapsed = [row for cause in _LAPSED for row in barred.get(cause, ())]
         if (best := _lapsed_match(activator, path, lapsed)) is not None:
             decided = _barred_outcome(activator, path, name, _bar(activator, path, best), [best])
-    return decided or _unscored(step, activator, path, name), _remarks(catalog, path, barred)
+    outcome, remarks = decided or _unscored(step, activator, path, name), []
+    if path in always_loaded(activator):
+        remarks = ["Whatever the prompt, every session opens with its text, as far as that fits."]
+    elif path in activator.pinned:
+        remarks = ["Whatever the prompt, every session opens with its outline, as it is pinned."]
+    return outcome, remarks + _remarks(catalog, path, barred)
 
 
 def outcome_of_file(vault: OpenVault, file: Path) -> Outcome:

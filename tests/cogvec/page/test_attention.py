@@ -148,3 +148,37 @@ def test_new_turns_and_conversations_come_by_themselves(page, say):
     expect(turn).to_contain_text("Turn 70")  # one that was chosen stays
     expect(page.get_by_role("textbox", name="Note")).to_have_value("half typed")
     expect(page.get_by_role("textbox", name="Note")).to_be_focused()
+
+
+def test_a_label_is_shown_and_taken_back_on_any_turn_that_it_holds_for(page, say):
+    say(REDIS)
+    go_to(page, "Attention")
+    (noise := item(page, "Sent", "redis.md").get_by_role("button", name="Noise")).click()
+    expect(noise).to_have_attribute("aria-pressed", "true")
+    assert "failover" not in say(REDIS, session="three")[0]
+    page.get_by_role("option").filter(has_text="three").click()
+    noise = item(page, "Not sent", "redis.md").first.get_by_role("button", name="Noise")
+    expect(noise).to_have_attribute("aria-pressed", "true")
+    noise.click()
+    expect(noise).to_have_attribute("aria-pressed", "false")
+    assert "failover" in say(REDIS, session="four")[0]
+
+
+def test_a_sessions_opening_is_explained_and_its_old_lines_are_not_marked(page, say, edit):
+    edit({"hot-memory.md": "# Now\n\nThe audit is on Friday.\n"})
+    say(name="start")
+    edit({"hot-memory.md": "# Now\n\nBuy sandwiches.\n\nThe audit is on Friday.\n"})
+    go_to(page, "Attention")
+    expect(page.locator(".turn")).to_contain_text("Session start")
+    for prompt, note, words in [
+        ("", "hot-memory", "Session start, as recorded"),
+        ("", "redis", "has no record of that note"),
+        (REDIS, "hot-memory", "every session opens with its text"),
+    ]:
+        page.get_by_role("textbox", name="Prompt").fill(prompt)
+        page.get_by_role("textbox", name="Note").fill(note)
+        press(page, "Enter")
+        expect(page.locator(".answer")).to_contain_text(words)
+    item(page, "Sent", "hot-memory.md:1-3").get_by_role("button").click()
+    expect(page.get_by_role("dialog", name="Note")).to_contain_text("changed since that turn")
+    expect(page.locator(".cited")).to_have_count(0)

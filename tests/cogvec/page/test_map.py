@@ -107,3 +107,18 @@ def test_candidates_are_read_confirmed_and_given_a_rule(page, served, clusters):
 
     page.reload()
     expect(detail.get_by_label("Rule")).to_have_value("keep strides short")
+
+
+def test_a_rejection_elsewhere_shows_by_itself_and_leaves_what_was_typed(page, served, clusters):
+    expect(clusters.nth(1)).to_be_visible()
+    names, home = clusters.all_text_contents(), {"COGVEC_HOME": str(served.home.folder)}
+    clusters.first.click()
+    (rule := page.get_by_label("Rule")).fill("keep it short")
+    rule.blur()
+    chosen = page.url.rpartition("cluster=")[2]
+    checked("schema", "reject", chosen, "--vault", served.root, **home)
+    expect(clusters).to_have_text(names[1:])
+    expect(page.locator(".canvas footer")).to_contain_text("no longer listed")
+    expect(rule).to_have_value("keep it short")
+    checked("schema", "reject", "--undo", "--vault", served.root, **home)
+    expect(clusters).to_have_text(names)

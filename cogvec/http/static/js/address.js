@@ -29,8 +29,9 @@ export function hasViewChanged() {
 
 function write({ view, params, note }, isStep) {
   // More is known of a place than an address should hold, such as the text that it cites.
-  const { path, start_line, end_line, anchor, locator, text, ref, heading } = note?.place ?? {};
-  const place = { path, start_line, end_line, anchor, locator, text, ref, heading };
+  const { path, start_line, end_line, anchor, locator, text, ref, heading, time } =
+    note?.place ?? {};
+  const place = { path, start_line, end_line, anchor, locator, text, ref, heading, time };
   const state = note && { place, isFollowed: note.isFollowed };
   const lines = start_line && `${start_line}-${end_line ?? start_line}`;
   const detail = note?.level < 2 && String(note.level);

@@ -102,7 +102,7 @@ function indexHealth([status, { left_out: leftOut, warnings, settings, schemas }
           .join(", "),
       ],
       ["Model", [status.model, status.backend].filter(Boolean).join(", ")],
-      ["Trusted", status.trusted ? "yes" : prose("no; `cogvec trust` approves it for agents")],
+      ["Trusted", status.trusted ? "yes" : prose(UNTRUSTED)],
     ]),
     group("Left out of the index", leftOut, problem),
     group("Indexed, with a warning", warnings, noteProblem),
@@ -111,6 +111,9 @@ function indexHealth([status, { left_out: leftOut, warnings, settings, schemas }
     group("Searched by keyword alone", pending, (path) => noteLink({ path })),
   );
 }
+
+const UNTRUSTED =
+  "no, so agents get it only where it is named or attached; `cogvec trust` approves it";
 
 // The title of each kind of finding, and its remedy.
 const KINDS = {

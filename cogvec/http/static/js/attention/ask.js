@@ -12,6 +12,7 @@ const TRIED = "If this prompt were put to a new session now";
 export function askForm(labelsFor) {
   const field = (placeholder) => h("input", { placeholder, required: true, autocomplete: "off" });
   const [prompt, note] = [field("what you would type"), field("any path or name")];
+  prompt.required = false; // a session's start has no keywords
   const fields = [h("label", "Prompt", prompt), h("label", "Note", note)];
   const answer = h("div.answer", { "aria-live": "polite" });
   const form = h("form", { onsubmit }, fields, h("button", "Why, or why not?"));
@@ -21,7 +22,18 @@ export function askForm(labelsFor) {
   function onsubmit(event) {
     event.preventDefault();
     const about = prompt.value === keywords() && { talk, turn };
+    if (!prompt.value.trim()) return fill(answer, fromRecord(note.value.trim().toLowerCase()));
     load(answer, api.why(prompt.value, note.value), (found) => render(found, about));
+  }
+
+  /** A turn without keywords cannot be tried again. */
+  function fromRecord(name) {
+    const ends = [`/${name}`, `/${name}.md`];
+    const isIt = (each) => ends.some((end) => `/${each.name}`.toLowerCase().endsWith(end));
+    const outcome = turn && !keywords() && outcomesOf(turn).find((o) => o.cause && isIt(o));
+    if (outcome) return render({ outcome }, { talk, turn });
+    const said = turn && !keywords() && `${titleOf(turn)} has no record of that note. `;
+    return h("p.silence", said, "Type a prompt to see what that would get.");
   }
 
   /** What a turn has on record is the truth about it. A trial tells only what holds now. */
@@ -32,6 +44,7 @@ export function askForm(labelsFor) {
     const mayHelp = outcome.sent || outcome.score !== null;
     const options = {
       unsent: "not sent",
+      time: recorded && turn.time,
       labels: turn && outcome.kind === "note" && mayHelp && labelsFor(turn, outcome.name),
       more: !recorded && found.remarks.map((remark) => h("p", prose(remark))),
     };

@@ -12,8 +12,11 @@ const VERDICTS = {
   noise: ["Noise", "For such a prompt, the hook holds it back and cogvec eval counts it."],
 };
 
-/** `unsent` is the badge of a note that was not sent, if any. `more` goes below the reason. */
-export function outcomeItem(outcome, { reason = "", remedy }, { unsent, labels, more } = {}) {
+/**
+ * `unsent` is the badge of a note that was not sent, if any. `more` goes below the reason.
+ * `time` is that of the turn, if it really took place.
+ */
+export function outcomeItem(outcome, { reason = "", remedy }, { unsent, labels, more, time } = {}) {
   const { name, kind, sent, score, why, characters, cause } = outcome;
   const facts = [why, sent && characters && counted(characters, "character")].filter(Boolean);
   const word = !sent ? unsent : kind === "note" ? sent : kind;
@@ -23,7 +26,9 @@ export function outcomeItem(outcome, { reason = "", remedy }, { unsent, labels, 
     h("span", word && badge(word, sent ? (sent === "text" ? "hot" : "warm") : "")),
     h(
       "div",
-      kind === "pool" || kind === "server" ? h("span.citation", name.replace(/^pool: /, "from ")) : places(outcome),
+      kind === "pool" || kind === "server"
+        ? h("span.citation", name.replace(/^pool: /, "from "))
+        : places(outcome, time),
       h("p.muted", facts.join(" · ")),
       cause !== "sent" && h("p", prose(reason)),
       more,
@@ -34,11 +39,11 @@ export function outcomeItem(outcome, { reason = "", remedy }, { unsent, labels, 
 }
 
 /** A link to each range of lines, the first of them under the note's name. */
-function places({ name: path, lines }) {
+function places({ name: path, lines }, time) {
   const ranges = isConverted(path) ? [] : lines;
   const [first = { path }, ...rest] = ranges.map((range) => {
     const [start_line, end_line = start_line] = range.split("-").map(Number);
-    return { path, start_line, end_line };
+    return { path, start_line, end_line, time };
   });
   const further = (place, number) =>
     button("link", () => readNote(place), h("span.citation.muted", `, ${ranges[number + 1]}`));

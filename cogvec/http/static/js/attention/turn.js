@@ -22,7 +22,8 @@ export function turnDetail(talk, turn, names, labelsFor) {
     // A remedy is told once, for the whole turn or for the first note that it applies to.
     const isTold = isMissed(turn) && outcome.cause === turn.cause;
     const isFirst = outcomes.find((each) => each.cause === outcome.cause) === outcome;
-    return outcomeItem(outcome, { reason, remedy: isFirst && !isTold && remedy }, { labels });
+    const wording = { reason, remedy: isFirst && !isTold && remedy };
+    return outcomeItem(outcome, wording, { labels, time: turn.time });
   };
   const group = (title, listed, hint) =>
     listed.length > 0 && [

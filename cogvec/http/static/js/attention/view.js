@@ -100,7 +100,8 @@ export function attentionView(params) {
 function nothingYet() {
   return empty(
     "No conversations yet",
-    "Each prompt that your agent gets is recorded here, with what cogvec injected and why.",
+    "Each prompt that your agent gets is recorded here, with what cogvec injected and why. " +
+      "The turns that drew on an attached vault are under the vault that attaches it.",
     "Run `cogvec hooks install`, then talk to your agent. `cogvec doctor` checks the setup.",
   );
 }

@@ -39,6 +39,9 @@ export function mapView(params) {
     }
     if (!detail.isConnected) fill(view, side, canvas, detail);
     draw();
+    if (!chosen() && hasDraft(chosenId) && detail.querySelector("form")) {
+      return fill(outcome, "This cluster is no longer listed. Copy what you typed, to keep it.");
+    }
     // A schema's detail follows its file by itself, and opening it anew would blank its form.
     const isOpen = opened && opened === schemaKey(chosen());
     if (!isOpen && !detail.contains(document.activeElement)) open(chosen());

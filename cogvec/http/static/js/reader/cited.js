@@ -2,7 +2,8 @@
 
 /**
  * The place as it is in `note` now, with the `text` by which to find it after the next edit.
- * If its anchor or its text is gone, it has no lines, and `missing` says so.
+ * If its anchor or its text is gone, or only its lines at an earlier `time` are known,
+ * it has no lines, and `missing` says so.
  */
 export function locate(place, note) {
   const lines = note.text.split("\n");
@@ -13,6 +14,10 @@ export function locate(place, note) {
       : lost(`This note has no section or block called “${place.anchor}”.`);
   }
   const { start_line: start, end_line: end = start, text } = place;
+  if (!text && start && note.modified > place.time) {
+    const span = end > start ? `lines ${start}-${end}` : `line ${start}`;
+    return lost(`This note has changed since that turn, which was sent its ${span}.`);
+  }
   if (!text) return start ? { ...place, text: lines.slice(start - 1, end).join("\n") } : place;
   const quoted = text.split("\n");
   const holds = (first, wanted) =>

@@ -28,7 +28,9 @@ export function summary(note, link) {
     ),
     list(
       "Linked from",
-      note.back.map(({ path, line }) => ({ path, start_line: line })),
+      [...new Map(note.back.map((link) => [`${link.line} ${link.path}`, link])).values()].map(
+        ({ path, line }) => ({ path, start_line: line }),
+      ),
     ),
   );
 }
