@@ -78,3 +78,10 @@ def test_suggested_commands_run_as_pasted_in_any_folder(page, served, edit, tmp_
     assert {tuple(words[-2:]) for words in pasted} == {("--vault", str(served.root))}
     monkeypatch.chdir(tmp_path)
     checked(*next(words[1:] for words in pasted if words[1] == "trust"))
+
+
+def test_a_broken_schema_is_listed_once(page, edit):
+    edit({"schemas/sub/broken.md": "---\ntype: schema\nstatus: [oops\n---\n"})
+    go_to(page, "Health")
+    expect(under(page, "Broken schemas")).to_contain_text(["broken.md"])
+    expect(under(page, "with a warning").filter(has_text="broken.md")).to_have_count(0)
