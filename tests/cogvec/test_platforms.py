@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.cluster import MiniBatchKMeans
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from cogvec import CogvecError, Vault
@@ -87,14 +88,14 @@ def test_forget_deletes_a_snapshot_on_windows_or_says_that_it_cannot(write, home
 
 
 def test_k_means_starts_no_openmp_threads(monkeypatch):
-    threads, fit = set(), clustering.MiniBatchKMeans.fit_predict
+    threads, fit = set(), MiniBatchKMeans.fit_predict
 
     def watched(model, vectors):
         pools = (pool for pool in threadpool_info() if pool["user_api"] == "openmp")
         threads.update(pool["num_threads"] for pool in pools)
         return fit(model, vectors)
 
-    monkeypatch.setattr(clustering.MiniBatchKMeans, "fit_predict", watched)
+    monkeypatch.setattr(MiniBatchKMeans, "fit_predict", watched)
     vectors = np.random.default_rng(0).normal(size=(clustering.BLOCK + 1, 4)).astype(np.float32)
     with threadpool_limits(4, "openmp"):
         list(clustering._blocks(vectors, np.arange(len(vectors))))
