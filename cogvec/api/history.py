@@ -59,9 +59,9 @@ def label_note(vault: "OpenVault", time: float, name: str, verdict: Verdict | No
     with closing(History(vault.home)) as history:
         turn = history.turn_at(str(root), time)
         if verdict is None:
+            asked = set(turn.prompt_keywords if turn else ())
             for label in history.labels(str(root)):
-                holds = label.time == time or (turn and label.holds_for(turn.prompt_keywords))
-                if label.name == name and holds:
+                if label.name == name and (label.time == time or label.holds_for(asked)):
                     history.remove_label(str(root), label.time, name)
             return None
         if not turn:

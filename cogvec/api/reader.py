@@ -17,7 +17,7 @@ from cogvec.workspace.vault import OpenVault, translate_errors
 from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.chunking import CARD, PASSAGE, Chunk
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.files import signature
+from cogvec_indexer.files import changed_ns
 from cogvec_indexer.formats.markdown.entries import ALWAYS_EXPIRED, without_ended
 from cogvec_indexer.formats.markdown.inline import link_definitions, written_links
 
@@ -96,7 +96,7 @@ def read_note(vault: OpenVault, path: str, anchor: str = "") -> Reading:
         lapse=lapse,
         lapses=[] if lapse else list(_lapses(chunks, lines, today)),
         anchored=anchored,
-        modified=max((signature(f"{vault.root}/{note.path}") or (0,))[:2]) / 1e9,
+        modified=changed_ns(f"{vault.root}/{note.path}") / 1e9,
     )
 
 

@@ -90,8 +90,6 @@ class Activator:
         self.faint: dict[str, float] = {}
         """The notes whose score was too low to keep."""
         self.rankings: list[tuple[QueryFeatures, Ranking]] = []
-        self.is_follow_up = False
-        """Whether the prompt was taken to go on from the earlier ones."""
         self._found_by: dict[int, tuple[QueryFeatures, Ranking]] = {}
 
     def name(self, path: str) -> str:
@@ -129,6 +127,11 @@ class Activator:
         for each in self.activations.values():
             if each.score >= HOT and not each.is_match:
                 each.passages = self._best_within(each.path, prompt.queries)
+
+    @property
+    def is_follow_up(self) -> bool:
+        """Whether the prompt was taken to go on from the earlier ones."""
+        return any(ranking.is_follow_up for _, ranking in self.rankings)
 
     @property
     def has_new_topic(self) -> bool:
@@ -186,7 +189,6 @@ class Activator:
             return list(zip(found.rows.tolist(), paths, scores.tolist(), strict=True))
 
         self.copies |= ranking.copies
-        self.is_follow_up |= ranking.is_follow_up
         self.rankings.append((query, ranking))
         for row, path, score in scored(ranking):
             if score >= _FAINT:

@@ -18,15 +18,16 @@ class Label:
     verdict: Verdict
     prompt_keywords: list[str]
 
-    def holds_for(self, keywords: list[str]) -> bool:
+    def holds_for(self, asked: set[str]) -> bool:
         """Whether a prompt shares two thirds of its keywords with the one that was labelled."""
-        asked, own = set(keywords), self.prompt_keywords
+        own = self.prompt_keywords
         return 3 * len(asked.intersection(own)) >= 2 * max(len(asked), len(own), 1)
 
 
 def verdicts_for(keywords: list[str], labels: Iterable[Label]) -> dict[str, Verdict]:
     """The last word on each note, among the labels that hold for a prompt."""
-    return {label.name: label.verdict for label in labels if label.holds_for(keywords)}
+    asked = set(keywords)
+    return {label.name: label.verdict for label in labels if label.holds_for(asked)}
 
 
 def with_verdicts(odds: dict[str, float], verdicts: dict[str, Verdict]) -> dict[str, float]:

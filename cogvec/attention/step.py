@@ -26,7 +26,7 @@ from cogvec.bootstrap.hosts.host import Host
 from cogvec.workspace.config import MAX_BUDGET, AttentionConfig
 from cogvec_indexer.chunking import CARD
 from cogvec_indexer.errors import CogvecError
-from cogvec_indexer.files import signature
+from cogvec_indexer.files import changed_ns
 from cogvec_indexer.text import fold
 
 _MAX_MATCHES, _MAX_ANSWERS, _MAX_NOTES = 2, 3, 8
@@ -249,21 +249,27 @@ class Step:
         return None
 
     def _activate_all(self, earlier: list[str]) -> list[Activator]:
-        found = [self._activate(scoped, earlier) for scoped in self._vaults]
+        vaults = [(scoped, self._keywords_for(scoped)) for scoped in self._vaults]
+        found = [self._activate(*vault, earlier) for vault in vaults]
         if any(each.has_new_topic for each in found):  # which a vault that lacks it cannot see
-            found = [self._activate(e.scoped, []) if e.is_follow_up else e for e in found]
+            found = [
+                self._activate(*vault, []) if each.is_follow_up else each
+                for vault, each in zip(vaults, found, strict=True)
+            ]
         for activator in found:
             activator.update_scores()
             self._notes += int(activator.catalog.at(CARD).sum())
             self._is_complete &= not len(activator.catalog.pending())
         return found
 
-    def _activate(self, scoped: ScopedVault, earlier: list[str]) -> Activator:
+    def _keywords_for(self, scoped: ScopedVault) -> Keywords:
         try:
-            keywords = load_keywords(scoped.vault.root)
+            return load_keywords(scoped.vault.root)
         except CogvecError as error:
-            keywords = Keywords()
-            self.errors += [] if str(error) in self.errors else [str(error)]
+            self.errors.append(str(error))
+            return Keywords()
+
+    def _activate(self, scoped: ScopedVault, keywords: Keywords, earlier: list[str]) -> Activator:
         activator = Activator(scoped, self.event, keywords, self.state, self._scoring)
         if self._prompt.queries:
             activator.activate(self._prompt, earlier, self._learned(activator))
@@ -333,8 +339,7 @@ class Step:
         moment = max(self._asked_at or 0, self.state.read.get(wanted.name, (0, 0))[1])
         if not moment:
             return True
-        seen = signature(wanted.name)
-        if seen is not None and max(seen[:2]) > moment * 1e9:
+        if changed_ns(wanted.name) > moment * 1e9:
             return True
         self._hold(wanted, "repeat" if moment == self._asked_at else "read")
         return False

@@ -114,9 +114,11 @@ def open_tasks(vault: OpenVault, today: date | None = None, domain: OneOrMore = 
 
 def _is_archived(catalog: Catalog, chunk: Chunk) -> bool:
     """Whether it lies in the glacier, or in the archive of a Kanban board."""
-    if chunk.heading != "Archive" or chunk.tier == "glacier":
-        return chunk.tier == "glacier"
-    header = catalog.chunk(catalog.notes[chunk.path].start).fields
+    if chunk.tier == "glacier":
+        return True
+    if chunk.heading != "Archive":
+        return False
+    header = catalog.value("fields", catalog.notes[chunk.path].start)
     return any(field.startswith("kanban-plugin=") for field in header)
 
 

@@ -18,7 +18,7 @@ from cogvec_indexer.catalog.vectors import Floats, Mask
 from cogvec_indexer.chunking import PASSAGE, SECTION
 from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import content_ids
-from cogvec_indexer.text import WORD
+from cogvec_indexer.text import words as words_in
 
 SERIES = 8  # this many passages of one pattern are a series, such as standup notes
 
@@ -184,7 +184,7 @@ def _facts(passage: str) -> tuple[object, Counter[str]]:
     """Its numbers, days, names and negations, which a near copy must keep, and its words."""
     text = " ".join(each.text for each in statements_in(passage))
     numbered = set(_NUMBERED.findall(text.casefold()))
-    words = Counter(word for word in WORD.findall(text.casefold()) if word not in _DETERMINERS)
+    words = Counter(word for word in words_in(text) if word not in _DETERMINERS)
     return (Statement(text).values, numbered, len(_NEGATION.findall(text))), words
 
 

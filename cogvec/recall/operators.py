@@ -12,9 +12,10 @@ from cogvec_indexer.catalog.rows import Catalog
 from cogvec_indexer.catalog.vectors import Mask
 from cogvec_indexer.patterns import regex
 from cogvec_indexer.terms import UNSPACED, query_terms, term_ids, without_accents
+from cogvec_indexer.text import WORD
 
 _MAX_OPERATORS = 16
-_WORD = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")  # C++ and C# are not C
+_NAME = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")  # C++ and C# are not C
 _OPERATOR = regex(
     r'`[^`]*`|(?<![^\s(])(?P<minus>-)?["“](?P<phrase>[^"“”\n]{1,300})["”](?![^\s.,;:!?)])'
     r"|(?<!\S)-(?P<word>[^\W\d_](?:(?:[\w./-]*\w)?(?:\+\+|#)|[\w./-]*\w))(?=[?!.,]?(?:\s|$))"
@@ -82,9 +83,9 @@ def _with_terms(catalog: Catalog, terms: list[int]) -> Mask:
 
 def _with_phrase(catalog: Catalog, phrase: str, allowed: Mask) -> Mask:
     """Its words in order, whatever their case and accents, and the spaces or marks between them."""
-    said = " ".join(re.findall(r"[^\W_]+", without_accents(phrase))).lower()
+    said = " ".join(WORD.findall(without_accents(phrase))).lower()
     terms = [term.id for term in query_terms(said) if not term.is_identifier]
-    words = map(re.escape, _WORD.findall(_unaccented(pa.scalar(phrase)).as_py()))
+    words = map(re.escape, _NAME.findall(_unaccented(pa.scalar(phrase)).as_py()))
     rows = np.flatnonzero(allowed & _with_terms(catalog, terms))
     gap = r"(?:[^\pL\pN]|\]\([^)\s]*\))"  # a link's target is not seen
     edge = "" if re.search(f"[{UNSPACED}]", phrase) else rf"(?:^|$|{gap})"

@@ -46,6 +46,12 @@ def signature(path: str | Path) -> Signature:
         return None
 
 
+def changed_ns(path: str | Path) -> int:
+    """When a file was last written or replaced, in nanoseconds since 1970. 0 if it is missing."""
+    seen = signature(path)
+    return max(seen[:2]) if seen else 0
+
+
 def fingerprint(files: Iterable[Path]) -> str:
     """What changes whenever one of some files does, or comes or goes."""
     return digest(repr([(file.name, signature(file)) for file in sorted(files)]).encode())

@@ -7,7 +7,7 @@ from cogvec_indexer.formats.markdown.blocks import check_length
 from cogvec_indexer.formats.markdown.conflicts import find_conflicts, marker_lines
 from cogvec_indexer.formats.markdown.data import hide_data
 from cogvec_indexer.formats.markdown.frontmatter import NO, Header
-from cogvec_indexer.formats.markdown.inline import HIDDEN
+from cogvec_indexer.formats.markdown.inline import HIDDEN, blank
 from cogvec_indexer.formats.markdown.note import Heading, Note
 from cogvec_indexer.formats.markdown.privacy import has_mark, normalised
 from cogvec_indexer.text import split_lines
@@ -81,9 +81,10 @@ class MarkedText:
         note.sections, note.standing = Note.from_lines(shown, self.headings).sections, note.masked
         if struck and self.lines:
             prose = "\n".join("" if n in self.code else s for n, s in enumerate(note.masked))
+            kept = blank(prose, (match.span() for match in struck.finditer(prose)))
             note.standing = [
                 note.masked[number] if number in self.code else line
-                for number, line in enumerate(struck.sub(hidden, prose).split("\n"))
+                for number, line in enumerate(kept.split("\n"))
             ]
         for number, problem in self.problems:
             note.report(number, problem)
@@ -93,8 +94,8 @@ class MarkedText:
 
 
 def hidden(match: re.Match[str]) -> str:
-    """What stands in for a match, line by line."""
-    return "\n".join(HIDDEN * len(line) for line in match[0].split("\n"))
+    """What stands in for a match on one line."""
+    return HIDDEN * len(match[0])
 
 
 def is_mark(line: str) -> bool:
